@@ -6,8 +6,8 @@ from onnx import TensorProto, helper, numpy_helper, save_model
 from typer.testing import CliRunner
 
 from usv_obstacle_detection.cli import app
-from usv_obstacle_detection.media import messages
-from usv_obstacle_detection.media.bag_writer import BagWriter
+from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.recordings.bag_writer import BagWriter
 from usv_obstacle_detection.simulation.renderer import Pose, Renderer
 from usv_obstacle_detection.simulation.world import Thing, Weather
 
@@ -66,12 +66,12 @@ def camera_info(head, width, height, hfov=HFOV):
         "k": k,
         "d": np.zeros(5),
     }
-    return messages.message("sensor_msgs/CameraInfo", header=head, **fields)
+    return build.message("sensor_msgs/CameraInfo", header=head, **fields)
 
 
 def imu(head, xyzw):
-    return messages.message(
-        "sensor_msgs/Imu", header=head, orientation=messages.vector("Quaternion", xyzw)
+    return build.message(
+        "sensor_msgs/Imu", header=head, orientation=build.vector("Quaternion", xyzw)
     )
 
 
@@ -80,10 +80,10 @@ def write_bag(folder, frames, topic="/camera/image_raw", orientations=None):
     bag = BagWriter(folder)
     for index, bgr in enumerate(frames):
         stamp = START + index * 10**8
-        head = messages.header(stamp, "camera_optical")
+        head = build.header(stamp, "camera_optical")
         if orientations is not None:
             bag.write("/imu/data", stamp, imu(head, orientations[index]))
             bag.write("/camera/camera_info", stamp, camera_info(head, *bgr.shape[1::-1]))
-        bag.write(topic, stamp + 1000, messages.image(head, bgr))
+        bag.write(topic, stamp + 1000, build.image(head, bgr))
     bag.close()
     return folder

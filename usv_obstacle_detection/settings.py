@@ -21,7 +21,7 @@ def setting(default: T, about: str, low: float | None = None, high: float | None
     return field(default=default, metadata={"about": about, "low": low, "high": high})
 
 
-def _checked(entry: Field[Any], value: Any) -> Any:
+def _check(entry: Field[Any], value: Any) -> Any:
     """The value in its setting's type. A whole number does for a float, and the reverse."""
     kind: type = type(entry.default)
     low, high = entry.metadata["low"], entry.metadata["high"]
@@ -48,23 +48,27 @@ class Settings:
 
     def __post_init__(self) -> None:
         for entry in fields(self):
-            object.__setattr__(self, entry.name, _checked(entry, getattr(self, entry.name)))
+            object.__setattr__(self, entry.name, _check(entry, getattr(self, entry.name)))
 
     @classmethod
     def names(cls) -> list[str]:
         return [entry.name for entry in fields(cls)]
 
     @classmethod
-    def misspelt(cls, name: str) -> str:
+    def describe_misspelt(cls, name: str) -> str:
         nearest = difflib.get_close_matches(name.lower(), cls.names(), 1)
         return f"there is no parameter {name!r}" + (
             f"; did you mean {nearest[0]!r}?" if nearest else ""
         )
 
-    def updated(self: S, values: Mapping[str, Any]) -> S:
+    def select(self, part: type[S]) -> S:
+        """Only the settings of one part."""
+        return part(**{name: getattr(self, name) for name in part.names()})
+
+    def update(self: S, values: Mapping[str, Any]) -> S:
         for name in values:
             if name not in self.names():
-                raise InputError(self.misspelt(str(name)))
+                raise InputError(self.describe_misspelt(str(name)))
         return replace(self, **values)
 
 
@@ -115,7 +119,7 @@ class PersonSettings(CameraSettings):
 
 
 @dataclass(frozen=True)
-class FinderSettings(NodeSettings):
+class OpticsSettings(Settings):
     camera_height: float = setting(
         0.0, "Metres from the water to the lens; 0: not known, so no metres.", 0, 100
     )
@@ -125,6 +129,18 @@ class FinderSettings(NodeSettings):
     rectified: bool = setting(
         False, "The frames are rectified (image_rect), so camera_info's P holds."
     )
+    heave: float = setting(
+        0.1, "Metres by which the camera may be lower than camera_height.", 0, 10
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.hfov < 5:
+            raise InputError(f"hfov is in degrees, and {self.hfov} looks like radians")
+
+
+@dataclass(frozen=True)
+class AttitudeSettings(Settings):
     camera_roll: float = setting(
         0.0, "Mounting, in degrees; positive lifts the upright picture's left.", -60, 60
     )
@@ -139,26 +155,16 @@ class FinderSettings(NodeSettings):
         0.6, "Degrees by which IMU and mounting together may be wrong.", 0, 20
     )
     stamp_error: float = setting(0.035, "Seconds by which image and IMU stamps may disagree.", 0, 1)
-    heave: float = setting(
-        0.1, "Metres by which the camera may be lower than camera_height.", 0, 10
-    )
     wave_roll: float = setting(
         10.0, "Degrees the boat may roll; used with neither IMU nor horizon.", 0, 45
     )
     wave_pitch: float = setting(
         5.0, "Degrees the boat may pitch; used with neither IMU nor horizon.", 0, 30
     )
-    boat_beam: float = setting(1.0, "Width of the own boat, in metres.", 0.05, 50)
-    margin: float = setting(0.5, "Metres to keep clear on each side.", 0, 50)
-    look_ahead: float = setting(
-        10.0, "Metres to which a corridor must be clear, at most range_max.", 0.5, 600
-    )
-    clear_row: float = setting(
-        0.6, "Without metres: the row (share of the height) water must reach.", 0, 1
-    )
-    camera_timeout: float = setting(
-        0.4, "Seconds without a sea edge until the status is unknown.", 0.01, 60
-    )
+
+
+@dataclass(frozen=True)
+class BoatSettings(Settings):
     expect_detections: bool = setting(
         False, "A person detector is configured: without it, say unknown."
     )
@@ -175,15 +181,34 @@ class FinderSettings(NodeSettings):
     confidence: float = setting(
         0.9, "Chance that a keep-out interval holds the whole boat.", 0.5, 0.99
     )
-    scan_frame: str = setting("", "Name of the level frame; empty: NAMESPACE/camera_level.")
-    mavros_scan: bool = setting(False, "Also publish mavros_scan, for ArduPilot.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if bool(self.detections_width) != bool(self.detections_height):
             raise InputError("give both detections_width and detections_height, or neither")
-        if 0 < self.hfov < 5:
-            raise InputError(f"hfov is in degrees, and {self.hfov} looks like radians")
+
+
+@dataclass(frozen=True)
+class CorridorSettings(Settings):
+    boat_beam: float = setting(1.0, "Width of the own boat, in metres.", 0.05, 50)
+    margin: float = setting(0.5, "Metres to keep clear on each side.", 0, 50)
+    look_ahead: float = setting(
+        10.0, "Metres to which a corridor must be clear, at most range_max.", 0.5, 600
+    )
+    clear_row: float = setting(
+        0.6, "Without metres: the row (share of the height) water must reach.", 0, 1
+    )
+
+
+@dataclass(frozen=True)
+class FinderSettings(
+    CorridorSettings, BoatSettings, AttitudeSettings, OpticsSettings, NodeSettings
+):
+    camera_timeout: float = setting(
+        0.4, "Seconds without a sea edge until the status is unknown.", 0.01, 60
+    )
+    scan_frame: str = setting("", "Name of the level frame; empty: NAMESPACE/camera_level.")
+    mavros_scan: bool = setting(False, "Also publish mavros_scan, for ArduPilot.")
 
 
 @dataclass(frozen=True)
@@ -194,12 +219,12 @@ class AllSettings:
     person_detector: PersonSettings = PersonSettings()
     corridor_finder: FinderSettings = FinderSettings()
 
-    def updated(self, values: Mapping[str, Any]) -> AllSettings:
+    def update(self, values: Mapping[str, Any]) -> AllSettings:
         """Give each value to every node that has a setting of its name."""
         nodes = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         return AllSettings(
             **{
-                name: node.updated({key: values[key] for key in node.names() if key in values})
+                name: node.update({key: values[key] for key in node.names() if key in values})
                 for name, node in nodes.items()
             }
         )
@@ -223,9 +248,9 @@ class AllSettings:
                             raise InputError(
                                 f"there is no parameter {key!r}; did you mean {nearest[0]!r}?"
                             )
-                    settings = settings.updated(own)
+                    settings = settings.update(own)
                 elif name in cls.__dataclass_fields__:
-                    settings = replace(settings, **{name: getattr(settings, name).updated(own)})
+                    settings = replace(settings, **{name: getattr(settings, name).update(own)})
         except (OSError, yaml.YAMLError, InputError, RecursionError) as error:
             raise InputError(f"{path}: {error}") from error
         return settings

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from usv_obstacle_detection.corridors import BoatModel, fitting
+from usv_obstacle_detection.corridors import BoatModel
+from usv_obstacle_detection.datasets.box_files import read_box_file
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media.box_files import read_boxed_frames
+from usv_obstacle_detection.training import boat_fitting
 
 MODEL = BoatModel.load()
 PERSONS = st.lists(
@@ -45,11 +46,11 @@ def test_bad_persons_are_refused(bad):
 
 
 def test_the_shipped_model_is_what_fitting_gives_and_holds_on_other_photos(data):
-    fitted = fitting.fit(fitting.paired(read_boxed_frames(data / "people/train.jsonl")))
+    fitted = boat_fitting.fit(boat_fitting.pair_up(read_box_file(data / "people/train.jsonl")))
     assert fitted.stretch == pytest.approx(MODEL.stretch, rel=0.05)
-    figures = fitting.score(MODEL, fitting.paired(read_boxed_frames(data / "people/test.jsonl")))[
-        "ours"
-    ]
+    figures = boat_fitting.score(
+        MODEL, boat_fitting.pair_up(read_box_file(data / "people/test.jsonl"))
+    )["ours"]
     assert figures["iou_1d"] >= 0.52 and figures["whole_boat"] >= 0.88 and figures["width"] <= 3.3
 
 
@@ -85,20 +86,20 @@ def test_fitting_learns_the_users_boats_from_json_lines_or_coco(tmp_path):
         json.dumps({"images": images, "annotations": notes, "categories": categories})
     )
     for name in ("a.jsonl", "a.json"):
-        pairs = fitting.paired(read_boxed_frames(tmp_path / name))
-        fitting.fit(pairs).save(tmp_path / "model.json")
+        pairs = boat_fitting.pair_up(read_box_file(tmp_path / name))
+        boat_fitting.fit(pairs).save(tmp_path / "model.json")
         model = BoatModel.load(tmp_path / "model.json")
         assert model.hallucinate([[100, 0, 120, 40]]).xyxy[0] == pytest.approx(
             [60, 30, 160, 50], abs=0.1
         )
-        assert fitting.score(model, pairs)["paper"]["iou_1d"] > 0.8
+        assert boat_fitting.score(model, pairs)["paper"]["iou_1d"] > 0.8
 
 
 def test_bad_files_name_the_cause(tmp_path):
     (path := tmp_path / "a.jsonl").write_text(json.dumps(next(paddlers(1))) + '\n{"width": 3}')
     with pytest.raises(InputError, match="line 2: 'boxes' is missing"):
-        read_boxed_frames(path)
+        read_box_file(path)
     with pytest.raises(InputError, match="not a readable boat model"):
         BoatModel.load(path)
     with pytest.raises(InputError, match="a fit needs 50"):
-        fitting.fit([])
+        boat_fitting.fit([])

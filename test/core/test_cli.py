@@ -11,11 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from support import cli, fake_yolo, renderer, write_bag
 
+from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.evaluation.datasets import find_sites
-from usv_obstacle_detection.navigation.frames import angles, quaternion_of, rotation
+from usv_obstacle_detection.geometry.frames import rotation
 from usv_obstacle_detection.simulation.renderer import Pose
 
 COMMAND = [sys.executable, "-m", "usv_obstacle_detection.cli"]
@@ -69,9 +70,15 @@ def test_a_bag_with_imu_calibration_and_yolo_gives_metres_and_the_mounting(tmp_p
         np.column_stack([np.linspace(-0.1, 0.2, 12), np.linspace(0.1, 0, 12)]),
     )
     poses = [
-        Pose(0, 0, 1, *angles(rotation(*tilt) @ rotation(*np.radians([3, 6])))) for tilt in tilts
+        Pose(
+            0,
+            0,
+            1,
+            *Rotation.from_matrix(rotation(*tilt) @ rotation(*np.radians([3, 6]))).as_euler("xyz"),
+        )
+        for tilt in tilts
     ]
-    orientations = [quaternion_of(rotation(*tilt)) for tilt in tilts]
+    orientations = [Rotation.from_matrix(rotation(*tilt)).as_quat() for tilt in tilts]
     bag = write_bag(
         tmp_path / "bag", [world(pose).bgr for pose in poses], orientations=orientations
     )

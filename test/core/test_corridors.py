@@ -127,7 +127,7 @@ def test_a_slow_detectors_boats_stand_and_widen_and_then_all_is_unknown(stamped)
 
 
 def test_never_falsely_free():
-    assert CorridorFinder()(1, SeaEdge.blinded(640, 480), NO_BOXES).status == Status.UNKNOWN
+    assert CorridorFinder()(1, SeaEdge.unknown(640, 480), NO_BOXES).status == Status.UNKNOWN
     assert CorridorFinder()(1, edge(), np.full((1, 4), np.nan)).status == Status.UNKNOWN
     assert (
         CorridorFinder(FinderSettings(expect_detections=True))(1, edge(), NO_BOXES).status

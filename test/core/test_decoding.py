@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media import messages
-from usv_obstacle_detection.media.decoding import ENCODINGS, FrameDecoder
+from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.messages.decoding import ENCODINGS, FrameDecoder
 
 BAYER = [f"bayer_{order}{bits}" for order in ("rggb", "bggr", "gbrg", "grbg") for bits in (8, 16)]
 COLOUR = [f"{order}{bits}" for order in ("rgb", "bgr", "rgba", "bgra") for bits in (8, 16)]
@@ -160,7 +160,7 @@ def test_we_decode_as_cv_bridge_does_and_it_reads_what_we_publish(frame, detecto
     ).returncode:
         pytest.skip("needs the system's python3-cv-bridge")
     sent = [raw(frame, e, big) for e in [*COLOUR, "mono8", "mono16"] for big in (False, True)]
-    mask = messages.water_mask(None, scene := detector(frame)).fields
+    mask = build.water_mask(None, scene := detector(frame)).fields
     jobs = [(vars(message), "bgr8") for message in sent]
     jobs.append((mask | {"data": mask["data"].tobytes(), "is_bigendian": 0}, "mono8"))
     script = Path(__file__).with_name("cv_bridge_oracle.py")

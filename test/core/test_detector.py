@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import rendered
 
+from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.detection import METHODS, EdgeEnd, ObstacleDetector
-from usv_obstacle_detection.detection.outline import outline
+from usv_obstacle_detection.detection.outline import trace_outline
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.evaluation.datasets import find_sites
 from usv_obstacle_detection.evaluation.mask_scores import count_masks, mask_figures
 
 
@@ -44,7 +44,7 @@ def test_edge_and_boxes_account_for_any_labels(seed, height, width, with_hull):
     hull = rng.random(labels.shape) < 0.1 if with_hull else None
     if with_hull:
         labels[hull] = 4
-    found = outline(labels, hull)
+    found = trace_outline(labels, hull)
     assert unaccounted(labels, found.rows, found.afloat) == 0
     assert (found.rows <= found.near_rows).all()
     assert all(x1 < x2 and y1 < y2 for x1, y1, x2, y2 in found.afloat + found.notches)

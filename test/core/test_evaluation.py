@@ -6,8 +6,8 @@ import pytest
 from scipy.io import savemat
 from support import cli, rendered
 
+from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.evaluation.datasets import find_sites
 from usv_obstacle_detection.evaluation.mask_scores import count_masks, mask_figures
 from usv_obstacle_detection.evaluation.protocol import Marks, count_marks
 

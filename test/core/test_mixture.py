@@ -63,5 +63,5 @@ def test_the_em_is_the_papers(seed, iterations):
 
 def test_training_sees_the_same_em_as_detection():
     output = np.random.default_rng(0).normal(0, 2, (2, pen_em.CHANNELS, 12, 16)).astype(np.float32)
-    batch = pen_em.posterior_of(torch.from_numpy(output), TORCH).numpy()
-    assert batch == pytest.approx(np.array([pen_em.posterior_of(one) for one in output]), abs=1e-4)
+    batch = pen_em.fit_posterior(torch.from_numpy(output), TORCH).numpy()
+    assert batch == pytest.approx(np.array([pen_em.fit_posterior(one) for one in output]), abs=1e-4)

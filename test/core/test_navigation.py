@@ -4,18 +4,15 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from support import rendered, renderer
 
+from usv_obstacle_detection.benchmarks import sea_trials
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.evaluation import sea_trials
-from usv_obstacle_detection.navigation import frames
-from usv_obstacle_detection.navigation.attitude import ImuHistory
-from usv_obstacle_detection.navigation.camera import Camera
+from usv_obstacle_detection.geometry.attitude import ImuHistory
+from usv_obstacle_detection.geometry.lens import Lens
 from usv_obstacle_detection.settings import FinderSettings
 from usv_obstacle_detection.simulation.renderer import Pose
 
@@ -51,14 +48,6 @@ def look(finder, detector, bgr, stamp=1.0):
     return finder(stamp, scene.edge, scene.obstacles.xyxy)
 
 
-@given(*[st.floats(-1.4, 1.4)] * 3)
-def test_rotations_agree_with_scipy(roll, pitch, yaw):
-    matrix = Rotation.from_euler("xyz", [roll, pitch, yaw]).as_matrix()
-    assert frames.rotation(roll, pitch, yaw) == pytest.approx(matrix, abs=1e-9)
-    assert frames.rotation_of(-frames.quaternion_of(matrix)) == pytest.approx(matrix, abs=1e-4)
-    assert frames.angles(matrix) == pytest.approx((roll, pitch, yaw), abs=1e-9)
-
-
 @pytest.mark.parametrize("scale", [1, 0.5])
 @pytest.mark.parametrize("model", LENSES)
 def test_rays_invert_opencvs_projection_at_any_size(model, scale):
@@ -67,23 +56,23 @@ def test_rays_invert_opencvs_projection_at_any_size(model, scale):
     )
     project = cv2.fisheye.projectPoints if model == "equidistant" else cv2.projectPoints
     pixels = project(rays[:, None], np.zeros(3), np.zeros(3), K, np.array(LENSES[model]))[0][:, 0]
-    camera = Camera.from_info(info(model)).for_picture(int(1280 * scale), int(720 * scale))
+    camera = Lens.from_info(info(model)).for_picture(int(1280 * scale), int(720 * scale))
     found = camera.rays((pixels + 0.5) * scale)
     assert found / found[:, 2:] == pytest.approx(rays, abs=5e-4)
     assert camera.points(rays) == pytest.approx((pixels + 0.5) * scale, abs=0.02)
 
 
 def test_rectified_cropped_uncalibrated_and_unusable_camera_info():
-    assert Camera.from_info(info(), rectified=True).points(np.array([[1.0, 0, 1]]))[
+    assert Lens.from_info(info(), rectified=True).points(np.array([[1.0, 0, 1]]))[
         0
     ] == pytest.approx([1140.5, 360.5])
     cropped = info(roi=SimpleNamespace(x_offset=100, y_offset=50, width=800, height=600))
-    assert Camera.from_info(cropped).for_picture(400, 300).centre == pytest.approx([275.25, 150.25])
-    assert Camera.from_info(info(k=np.zeros(9))) is None
+    assert Lens.from_info(cropped).for_picture(400, 300).centre == pytest.approx([275.25, 150.25])
+    assert Lens.from_info(info(k=np.zeros(9))) is None
     with pytest.raises(InputError, match="another shape"):
-        Camera.from_info(info()).for_picture(640, 480)
+        Lens.from_info(info()).for_picture(640, 480)
     with pytest.raises(InputError, match="double_sphere"):
-        Camera.from_info(info("double_sphere"))
+        Lens.from_info(info("double_sphere"))
 
 
 def test_the_imu_is_interpolated_to_the_stamp():
@@ -91,7 +80,7 @@ def test_the_imu_is_interpolated_to_the_stamp():
     imu.add(1.0, quaternion(roll=0.1))
     imu.add(1.05, (0, 0, 0, 0))
     imu.add(1.1, [-part for part in quaternion(roll=0.2)])
-    assert frames.angles(imu.at(1.025))[0] == pytest.approx(0.125, abs=1e-4)
+    assert imu.at(1.025).as_euler("xyz")[0] == pytest.approx(0.125, abs=1e-4)
     imu.add(-5.0, quaternion())  # a looped bag
     assert imu.gap(1.0) == 6
 

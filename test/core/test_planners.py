@@ -8,8 +8,9 @@ import yaml
 from support import rendered
 
 from usv_obstacle_detection.corridors import CorridorFinder
-from usv_obstacle_detection.media.passage_messages import passage_messages
-from usv_obstacle_detection.navigation.scan import BEAM, Scan
+from usv_obstacle_detection.corridors.scan import Scan
+from usv_obstacle_detection.geometry.observation import BEAM
+from usv_obstacle_detection.pipeline.topics import passage_messages
 from usv_obstacle_detection.settings import FinderSettings
 
 CONFIG = Path(__file__).parents[2] / "config"

@@ -8,9 +8,9 @@ from PIL import Image
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media import messages
-from usv_obstacle_detection.media.bag_writer import serialised, typestore
-from usv_obstacle_detection.media.recordings import open_recording
+from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.recordings.bag_writer import serialise, typestore
+from usv_obstacle_detection.recordings.sources import open_recording
 
 
 def shades(path, **options):
@@ -31,7 +31,7 @@ def bag(folder, values=range(3), storage="SQLITE3", compression=None, topics=("/
                 writer.write(
                     connection,
                     value + 1,
-                    serialised(messages.image(messages.header(value, "c"), pixels)),
+                    serialise(build.image(build.header(value, "c"), pixels)),
                 )
     return folder
 

@@ -12,12 +12,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import cli, rendered
 
+from usv_obstacle_detection.annotation import strokes
+from usv_obstacle_detection.annotation.scribbles import Scribbles, pick_least_sure
+from usv_obstacle_detection.annotation.server import ScribbleServer
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media.recordings import Frame
-from usv_obstacle_detection.training import strokes
-from usv_obstacle_detection.training.scribble_server import ScribbleServer
-from usv_obstacle_detection.training.scribbles import Scribbles, least_sure
 
 QUIET = [
     "--disable-gpu",
@@ -32,7 +31,7 @@ def test_the_least_sure_frames_are_picked_and_blank_ones_are_not(detector):
         np.zeros((288, 512, 3), np.uint8)
     ]
     doubts = [detector(bgr).doubt for bgr in pictures]
-    picked = least_sure([Frame("", 0, lambda b=bgr: b) for bgr in pictures], detector, 2, False)
+    picked = pick_least_sure(pictures, detector, 2)
     for bgr, index in zip(picked, sorted(np.argsort(doubts)[-2:]), strict=True):
         assert np.abs(bgr.astype(int) - pictures[index]).mean() < 2 and index != 6
 
@@ -143,7 +142,7 @@ def test_adapting_learns_from_strokes_and_refuses_what_is_no_better(tmp_path, de
         wrong = detector(view.bgr).water_mask != (view.labels == 1)
         scribbles.add(
             view.bgr,
-            strokes.generated(view.labels, rng) + strokes.generated(view.labels, rng, 5, 7, wrong),
+            strokes.generate(view.labels, rng) + strokes.generate(view.labels, rng, 5, 7, wrong),
         )
     scribbles.save()
     assert "Better" in cli("adapt", tmp_path, "--out", tmp_path / "w.safetensors", "--steps", 150)

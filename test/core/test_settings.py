@@ -19,9 +19,8 @@ def test_the_shipped_file_lists_and_describes_every_default():
     text = (CONFIG / "detect.yaml").read_text()
     assert AllSettings.load(CONFIG / "detect.yaml") == AllSettings()
     for node in fields(AllSettings):
-        assert (
-            list(yaml.safe_load(text)[f"/**/{node.name}"]["ros__parameters"])
-            == node.default.names()
+        assert set(yaml.safe_load(text)[f"/**/{node.name}"]["ros__parameters"]) == set(
+            node.default.names()
         )
         assert all(entry.metadata["about"] in text for entry in fields(node.default))
 

@@ -6,14 +6,15 @@ import pytest
 import torch
 from support import cli, rendered
 
+from usv_obstacle_detection.annotation import strokes
 from usv_obstacle_detection.detection import ObstacleDetector
-from usv_obstacle_detection.detection.paper_methods import thumbnail
+from usv_obstacle_detection.detection.paper_methods import make_thumbnail
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.protocol import Marks
-from usv_obstacle_detection.training import loop, strokes
-from usv_obstacle_detection.training.crops import Crops, Frame, Pool
-from usv_obstacle_detection.training.paper_training import soft_truth
+from usv_obstacle_detection.training import loop
+from usv_obstacle_detection.training.crops import Crops, LabelledImage, Pool
+from usv_obstacle_detection.training.paper_training import make_soft_truth
 
 VIEWS = [rendered([("buoy", 5, 1)], shore=True, seed=seed, pitch=seed / 20) for seed in range(3)]
 
@@ -82,17 +83,20 @@ def test_teachers_label_boxed_frames_and_leave_out_what_is_held_out(site, tmp_pa
         "--hold-out",
         "1.png",
     )
-    (regions,) = (tmp_path / "taught/regions/images").iterdir()
+    (regions,) = (tmp_path / "pseudo_labels/regions/images").iterdir()
     assert (cv2.imread(str(regions), cv2.IMREAD_UNCHANGED) == VIEWS[0].labels).mean() > 0.9
     outline = (
-        cv2.imread(str(tmp_path / "taught/outlines/images/0.png"), cv2.IMREAD_UNCHANGED)[150:] > 0
+        cv2.imread(str(tmp_path / "pseudo_labels/outlines/images/0.png"), cv2.IMREAD_UNCHANGED)[
+            150:
+        ]
+        > 0
     )
     buoy = VIEWS[0].labels[150:] == 0
     assert (outline & buoy).sum() > 0.8 * (outline | buoy).sum()
 
 
 def test_crops_depend_on_the_seed_and_step_alone_and_hold_pasted_obstacles():
-    sea = Frame.at_working_size(rendered().bgr, rendered().labels)
+    sea = LabelledImage.at_working_size(rendered().bgr, rendered().labels)
     first, second = (Crops([Pool([sea], 1)], [], seed=4) for _ in range(2))
     batches = [first[step] for step in range(3)]
     assert torch.equal(batches[2].images, second[2].images) and not torch.equal(
@@ -103,11 +107,11 @@ def test_crops_depend_on_the_seed_and_step_alone_and_hold_pasted_obstacles():
 
 def test_generated_strokes_stay_in_their_regions_and_give_the_papers_soft_truth():
     view = VIEWS[0]
-    drawn = strokes.drawn(strokes.generated(view.labels, np.random.default_rng(0)), 512, 288)
+    drawn = strokes.rasterise(strokes.generate(view.labels, np.random.default_rng(0)), 512, 288)
     assert (
         set(np.unique(drawn)) == {0, 1, 2, 4} and (drawn == view.labels)[drawn != 4].mean() > 0.99
     )
-    truth = soft_truth(thumbnail(view.bgr), drawn)
+    truth = make_soft_truth(make_thumbnail(view.bgr), drawn)
     assert truth.sum(axis=0) == pytest.approx(1, abs=1e-3)
     assert (
         truth.argmax(axis=0)

@@ -16,7 +16,8 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from support import noisy
 
-from usv_obstacle_detection.media import messages
+from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.messages.parse import parse_stamp
 from usv_obstacle_detection.ros.conversion import message_class, to_ros
 from usv_obstacle_detection.ros.corridor_finder import BOXES, OUTPUTS
 from usv_obstacle_detection.ros.launching import PACKAGE, plan
@@ -45,7 +46,7 @@ def wait(condition, what="it", seconds=DEADLINE):
 
 
 def stamp_of(message):
-    return messages.nanoseconds(message.header)
+    return parse_stamp(message.header)
 
 
 class Harness:
@@ -118,7 +119,7 @@ class Harness:
         self.publisher(topic, message.type, reliable).publish(to_ros(message))
 
     def head(self, stamp=None):
-        return messages.header(time.time_ns() if stamp is None else stamp, "camera_optical")
+        return build.header(time.time_ns() if stamp is None else stamp, "camera_optical")
 
     def stream(self, action, rate=15):
         """Call action(0), action(1)... on a thread. Returns a function that stops that."""
@@ -141,7 +142,7 @@ class Harness:
     def camera(self, bgr, topic="image", reliable=True, stamp=lambda index: None):
         frames = [noisy(bgr, seed) for seed in range(3)]
         return self.stream(
-            lambda i: self.send(topic, messages.image(self.head(stamp(i)), frames[i % 3]), reliable)
+            lambda i: self.send(topic, build.image(self.head(stamp(i)), frames[i % 3]), reliable)
         )
 
     def next(self, topic, test=lambda message: True):

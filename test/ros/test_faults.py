@@ -11,7 +11,7 @@ from rclpy.parameter import Parameter
 from support import START, camera_info
 
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, SHIPPED
-from usv_obstacle_detection.media import messages
+from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.msg import CorridorArray
 
 METRES = {"camera_height": 1, "hfov": 80}
@@ -46,7 +46,7 @@ def test_camera_stops_restarts_freezes_goes_dark_and_changes_size(ros, frame):
     for picture, words in ((frame, "frozen"), (frame * 0, "blind")):
         stop = ros.stream(
             lambda i, p=picture, w=words: ros.send(
-                "image", messages.image(ros.head(), p + np.uint8(i % 2 * (w == "blind")))
+                "image", build.image(ros.head(), p + np.uint8(i % 2 * (w == "blind")))
             )
         )
         since = stamp_of(unknown(ros, words))
@@ -62,7 +62,7 @@ def test_camera_stops_restarts_freezes_goes_dark_and_changes_size(ros, frame):
 def test_bad_frames_get_a_throttled_error_and_the_node_goes_on(ros, frame):
     ros.listen("corridors")
     ros.launch(**METRES)
-    good = messages.image(ros.head(), frame).fields
+    good = build.image(ros.head(), frame).fields
     cases = {
         "depth": {"encoding": "16UC1"},
         "truncated": {"data": frame.ravel()[:999]},
@@ -72,7 +72,7 @@ def test_bad_frames_get_a_throttled_error_and_the_node_goes_on(ros, frame):
     }
     for words, change in cases.items():
         stop = ros.stream(
-            lambda _, c=change: ros.send("image", messages.message("sensor_msgs/Image", **good | c))
+            lambda _, c=change: ros.send("image", build.message("sensor_msgs/Image", **good | c))
         )
         assert f"{ros.space}/image" in unknown(ros, words).reason
         assert ros.diagnosis("obstacle_detector", words).level == b"\2"

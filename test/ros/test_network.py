@@ -8,7 +8,7 @@ import pytest
 from harness import wait
 from support import noisy
 
-from usv_obstacle_detection.media import messages
+from usv_obstacle_detection.messages import build
 
 PLANNER = """
 import rclpy
@@ -34,7 +34,7 @@ def test_720p_frames_of_a_default_camera_arrive(ros, frame, reliable):
     answers, start = ros.heard["sea_edge"], len(ros.heard["sea_edge"])
     for index in range(100):
         before, end = len(answers), time.monotonic() + 1
-        ros.send("image", messages.image(ros.head(), frames[index % 3]))
+        ros.send("image", build.image(ros.head(), frames[index % 3]))
         wait(lambda b=before, e=end: len(answers) > b or time.monotonic() > e)
         if index + 1 - (len(answers) - start) > 1:
             break

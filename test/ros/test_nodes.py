@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from harness import PROFILE, PROGRAMS, Harness, stamp_of, wait
 from rosbags.rosbag2 import Reader
+from scipy.spatial.transform import Rotation
 from support import START, camera_info, fake_yolo, imu, rendered, write_bag
 
-from usv_obstacle_detection.media import messages
+from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.messages.parse import parse_detections
 from usv_obstacle_detection.msg import CorridorArray
-from usv_obstacle_detection.navigation.frames import rotation_of
-from usv_obstacle_detection.ros.conversion import boxes_of, message_class
+from usv_obstacle_detection.ros.conversion import message_class
 
 METRES = {"camera_height": 1, "hfov": 80}
 
@@ -55,7 +57,7 @@ def test_live_node_gives_the_same_masks_as_the_command_line(ros, source, request
             )
             assert (mask.encoding, mask.header.frame_id) == ("mono8", "camera_optical")
             assert np.array_equal(np.reshape(mask.data, labels.shape), (labels == 1) * 255)
-            assert boxes_of(boxes).tolist() == [
+            assert parse_detections(boxes).xyxy.tolist() == [
                 [b["x1"], b["y1"], b["x2"], b["y2"]] for b in line["obstacles"]
             ]
 
@@ -69,7 +71,7 @@ def test_hears_a_compressed_best_effort_camera_with_no_setting(ros, frame, topic
         data = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 80 + index % 3])[1].ravel()
         ros.send(
             topic,
-            messages.message(
+            build.message(
                 "sensor_msgs/CompressedImage", header=ros.head(), format="jpeg", data=data
             ),
             False,
@@ -114,7 +116,7 @@ def test_takes_another_detector_with_numbered_classes_and_its_own_image_size(ros
     boxes = np.array([[180.0, 300, 240, 400], [800, 300, 860, 400]])
     ros.stream(
         lambda _: ros.send(
-            "theirs", messages.detections(ros.head(), boxes, 0.9, ["0", "Dog"]), False
+            "theirs", build.detections(ros.head(), Detections.of(boxes, 0.9, ["0", "Dog"])), False
         ),
         5,
     )
@@ -150,7 +152,7 @@ def test_a_buoy_to_port_is_to_port_in_every_output(ros, frame):
         scan.header.frame_id,
     )
     q = frame_change.transform.rotation
-    port_in_picture = rotation_of(np.array([q.x, q.y, q.z, q.w])) @ [0, 1, 0]
+    port_in_picture = Rotation.from_quat([q.x, q.y, q.z, q.w]).apply([0, 1, 0])
     assert port_in_picture == pytest.approx([-1, 0, 0], abs=1e-6)
     ros.next("cmd_vel", lambda m: m.linear.x > 0)
 

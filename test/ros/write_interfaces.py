@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from usv_obstacle_detection.media.bag_writer import VISION_MSGS
+from usv_obstacle_detection.recordings.bag_writer import VISION_MSGS
 
 PACKAGES = {
     "vision_msgs": VISION_MSGS,

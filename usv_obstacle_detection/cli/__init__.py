@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from usv_obstacle_detection.cli import bench, evaluate, fit_boats, run, survey, teach, train
+from usv_obstacle_detection.cli import annotate, bench, evaluate, fit_boats, run, survey, train
 from usv_obstacle_detection.errors import InputError
 
 TRAINING_LIBRARIES = ("torch", "onnx", "transformers", "huggingface_hub")
@@ -26,8 +26,8 @@ for command in (
     survey.mounting,
     evaluate.evaluate,
     train.train,
-    teach.scribble,
-    teach.adapt,
+    annotate.scribble,
+    annotate.adapt,
     fit_boats.fit_boats,
     bench.bench,
 ):

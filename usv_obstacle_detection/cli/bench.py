@@ -47,9 +47,9 @@ def bench(
     """Time each interface, or measure ranges and voyages on the rendered sea."""
     import cv2
 
+    from usv_obstacle_detection.benchmarks import sea_trials, speed
     from usv_obstacle_detection.detection import ObstacleDetector
-    from usv_obstacle_detection.evaluation import sea_trials, speed
-    from usv_obstacle_detection.media.recordings import open_recording, readable
+    from usv_obstacle_detection.recordings.sources import open_recording, read_frames
     from usv_obstacle_detection.simulation import voyage
 
     with_ros = importlib.util.find_spec("usv_obstacle_detection.msg") is not None
@@ -66,7 +66,7 @@ def bench(
         raise InputError(f"--size takes WxH, as in 1280x720, not {size}") from None
     if frames:
         pictures = [
-            bgr for _, bgr in itertools.islice(readable(open_recording(frames).frames), FRAMES)
+            bgr for _, bgr in itertools.islice(read_frames(open_recording(frames).frames), FRAMES)
         ]
     else:
         renderer = voyage.course(0, (1024, 576))

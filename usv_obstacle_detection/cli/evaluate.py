@@ -38,11 +38,11 @@ def evaluate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Score a method, or another tool's masks, on labelled frames."""
+    from usv_obstacle_detection.datasets.pictures import find_pictures
     from usv_obstacle_detection.detection import ObstacleDetector
     from usv_obstacle_detection.evaluation import box_checks, scoring
-    from usv_obstacle_detection.evaluation.pictures import find_pictures
+    from usv_obstacle_detection.evaluation.report import write_report
     from usv_obstacle_detection.evaluation.robustness import robustness as spoilt
-    from usv_obstacle_detection.media.report import write_report
 
     if masks and (method or weights or robustness or reliability or boxed):
         raise InputError(
@@ -50,7 +50,7 @@ def evaluate(
         )
     for name in ("scores.json", "report.html"):
         options.check_new(out / name, overwrite)
-    settings = options.settings_of(
+    settings = options.load_settings(
         None, method=method, weights=weights, device=device
     ).obstacle_detector
 

@@ -26,40 +26,40 @@ def fit_boats(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit the hidden-boat model, with no labels, where person and boat were both found."""
-    from usv_obstacle_detection.boxes import turned
-    from usv_obstacle_detection.corridors import fitting
-    from usv_obstacle_detection.media.box_files import BoxedFrame, read_boxed_frames
-    from usv_obstacle_detection.media.recordings import readable
+    from usv_obstacle_detection.datasets.box_files import BoxRecord, read_box_file
     from usv_obstacle_detection.people import PersonDetector
+    from usv_obstacle_detection.training import boat_fitting
 
     options.check_new(out, overwrite)
-    settings = options.settings_of(params, yolo_model=yolo_model)
+    settings = options.load_settings(params, yolo_model=yolo_model)
 
-    def boxed_frames(path: Path) -> list[BoxedFrame]:
+    def boxed_frames(path: Path) -> list[BoxRecord]:
         if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
-            return read_boxed_frames(path)
+            return read_box_file(path)
         if not settings.person_detector.yolo_model:
             raise InputError(
                 f"{path}: footage needs --yolo-model; saved boxes end in .jsonl or .json"
             )
-        detector, frames = PersonDetector.from_settings(settings.person_detector), []
-        for frame, bgr in readable(options.frames_of(path, settings, topic)):
-            found, size = detector(bgr), bgr.shape[1::-1]
-            xyxy = turned(found.xyxy, *size) if settings.person_detector.upside_down else found.xyxy
-            frames.append(BoxedFrame(frame.name, size[0], size[1], xyxy, found.classes))
-        return frames
+        detector = PersonDetector.from_settings(options.upright(settings).person_detector)
+        return [
+            BoxRecord(frame.name, (bgr.shape[1], len(bgr)), detector(bgr))
+            for frame, bgr in options.read_upright(path, settings, topic)
+        ]
 
-    pairs = fitting.paired([frame for path in sources for frame in boxed_frames(path)])
-    model, cut = fitting.fit(pairs), len(pairs) * 4 // 5
+    pairs = boat_fitting.pair_up([frame for path in sources for frame in boxed_frames(path)])
+    model, cut = boat_fitting.fit(pairs), len(pairs) * 4 // 5
     if test:
-        title, figures = f"on {test.name}", fitting.score(model, fitting.paired(boxed_frames(test)))
-    elif sum(len(pair.boats) for pair in pairs[:cut]) >= fitting.MIN_PAIRS:
+        title, figures = (
+            f"on {test.name}",
+            boat_fitting.score(model, boat_fitting.pair_up(boxed_frames(test))),
+        )
+    elif sum(len(pair.boats) for pair in pairs[:cut]) >= boat_fitting.MIN_PAIRS:
         title, figures = (
             "on the last fifth, fitted on the rest",
-            fitting.score(fitting.fit(pairs[:cut]), pairs[cut:]),
+            boat_fitting.score(boat_fitting.fit(pairs[:cut]), pairs[cut:]),
         )
     else:
-        title, figures = "on the few frames it was fitted on", fitting.score(model, pairs)
+        title, figures = "on the few frames it was fitted on", boat_fitting.score(model, pairs)
     model.save(out)
     options.show(title, figures)
     typer.echo(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import numpy as np
 import typer
 from rich.console import Console
 from rich.progress import track
@@ -16,7 +17,7 @@ from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import AllSettings
 
 if TYPE_CHECKING:
-    from usv_obstacle_detection.media.recordings import Frame
+    from usv_obstacle_detection.recordings.sources import Frame
 
 Input = Annotated[
     Path,
@@ -56,17 +57,17 @@ HoldOut = Annotated[
 ]
 
 
-def settings_of(params: Path | None, **given: Any) -> AllSettings:
+def load_settings(params: Path | None, **given: Any) -> AllSettings:
     settings = AllSettings.load(params) if params else AllSettings()
-    return settings.updated({name: value for name, value in given.items() if value is not None})
+    return settings.update({name: value for name, value in given.items() if value is not None})
 
 
-def frames_of(
+def open_frames(
     path: Path, settings: AllSettings, topic: str | None, imu_topic: str | None = None
 ) -> Iterable[Frame]:
     """A recording's frames, with a progress bar, and the decoder's advice at the end."""
-    from usv_obstacle_detection.media.decoding import FrameDecoder
-    from usv_obstacle_detection.media.recordings import open_recording
+    from usv_obstacle_detection.messages.decoding import FrameDecoder
+    from usv_obstacle_detection.recordings.sources import open_recording
 
     decoder = FrameDecoder(settings.obstacle_detector.bit_depth)
     recording = open_recording(path, topic, imu_topic, decoder)
@@ -106,3 +107,23 @@ def show(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None:
     for name in dict.fromkeys(name for column in columns.values() for name in column):
         table.add_row(Text(name), *(Text(str(column.get(name, ""))) for column in columns.values()))
     Console(width=200).print(table, "")
+
+
+def upright(settings: AllSettings) -> AllSettings:
+    """The settings that suit the pictures of `read_upright`."""
+    return settings.update({"upside_down": False, "hull_mask": "", "hull_polygon": ()})
+
+
+def orient(image: np.ndarray, settings: AllSettings) -> np.ndarray:
+    """A frame turned upright, or an upright picture turned as the frames are."""
+    turn = settings.obstacle_detector.upside_down or settings.person_detector.upside_down
+    return image[::-1, ::-1].copy() if turn else image
+
+
+def read_upright(
+    path: Path, settings: AllSettings, topic: str | None
+) -> Iterator[tuple[Frame, np.ndarray]]:
+    from usv_obstacle_detection.recordings.sources import read_frames
+
+    for frame, bgr in read_frames(open_frames(path, settings, topic)):
+        yield frame, orient(bgr, settings)

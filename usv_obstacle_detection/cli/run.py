@@ -44,10 +44,10 @@ def run(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the detector and the corridor finder over a recording."""
-    from usv_obstacle_detection.media.results import PARTS, ResultWriter
-    from usv_obstacle_detection.pipeline import Pipeline
+    from usv_obstacle_detection.offline.results import PARTS, ResultWriter
+    from usv_obstacle_detection.offline.runner import Pipeline
 
-    settings = options.settings_of(
+    settings = options.load_settings(
         params,
         method=method,
         weights=weights,
@@ -60,7 +60,7 @@ def run(
     )
     if any(source.resolve().is_relative_to(out.resolve() / part) for part in PARTS):
         raise InputError(f"{source} lies where the results would go; choose another --out")
-    frames, pipeline = options.frames_of(source, settings, topic, imu_topic), Pipeline(settings)
+    frames, pipeline = options.open_frames(source, settings, topic, imu_topic), Pipeline(settings)
     statuses: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
     with ResultWriter(out, settings.corridor_finder, overwrite, overlays, bag) as writer:
@@ -91,7 +91,7 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Steer a rendered boat past buoys and paddlers, by the real pipeline."""
-    from usv_obstacle_detection.media.results import DEMO_MARK, ResultWriter
+    from usv_obstacle_detection.offline.results import DEMO_MARK, ResultWriter
     from usv_obstacle_detection.simulation import voyage
 
     marker = out / DEMO_MARK

@@ -20,25 +20,24 @@ def hull(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Propose a mask of the own hull, from a recording made under way."""
+    from usv_obstacle_detection.core.images import write_image
     from usv_obstacle_detection.detection import ObstacleDetector
-    from usv_obstacle_detection.media.images import write_image
-    from usv_obstacle_detection.media.recordings import readable
-    from usv_obstacle_detection.navigation.survey import hull_mask
+    from usv_obstacle_detection.offline.survey import survey_hull
 
     if out.suffix.lower() != ".png":
         raise InputError(f"{out}: the mask's name must end in .png")
     preview = out.with_name(f"{out.stem}_preview.jpg")
     for path in (out, preview):
         options.check_new(path, overwrite)
-    settings = options.settings_of(params, hull_mask="", hull_polygon=())
-    detector = ObstacleDetector.from_settings(settings.obstacle_detector)
-    frames = readable(options.frames_of(source, settings, topic))
+    settings = options.load_settings(params)
+    detector = ObstacleDetector.from_settings(options.upright(settings).obstacle_detector)
+    frames = options.read_upright(source, settings, topic)
     _, first = next(frames)
-    mask = hull_mask((bgr, detector(bgr)) for _, bgr in frames if bgr.shape == first.shape)
+    mask = survey_hull((bgr, detector(bgr)) for _, bgr in frames if bgr.shape == first.shape)
     if not mask.any():
         typer.echo("No part of the boat seems to be in view, so no mask is needed.")
         return
-    write_image(out, mask.view(np.uint8) * np.uint8(255))
+    write_image(out, options.orient(mask.view(np.uint8) * np.uint8(255), settings))
     write_image(
         preview, np.where(mask[..., None], first // 2 + np.array([0, 0, 127], np.uint8), first)
     )
@@ -56,25 +55,10 @@ def mounting(
     params: options.Params = None,
 ) -> None:
     """Estimate camera_roll and camera_pitch from a recording that shows the true horizon."""
-    from usv_obstacle_detection.navigation import attitude, survey
-    from usv_obstacle_detection.pipeline import Pipeline
+    from usv_obstacle_detection.offline.survey import survey_mounting
 
-    settings = options.settings_of(params, hfov=hfov, yolo_model="")
-    pipeline, aboard, zeniths = Pipeline(settings), settings.corridor_finder, []
-    for frame in options.frames_of(source, settings, topic, imu_topic):
-        if not (scene := pipeline(frame).scene).blind:
-            imu, stamp = pipeline.finder.imu, frame.stamp / 1e9
-            boat = (
-                attitude.boat_angles(imu, stamp, aboard)
-                if imu.gap(stamp) <= attitude.IMU_GAP
-                else None
-            )
-            camera = pipeline.finder.camera(scene.edge)
-            if (
-                up := survey.zenith_aboard(scene, camera, boat, np.radians(aboard.camera_yaw))
-            ) is not None:
-                zeniths.append(up)
-    for name, value, spread in zip(
-        ("camera_roll", "camera_pitch"), *survey.mounting(zeniths), strict=True
-    ):
-        typer.echo(f"{name}: {value:.2f}  # degrees; {len(zeniths)} frames scatter by {spread:.2f}")
+    settings = options.load_settings(params, hfov=hfov, yolo_model="")
+    angles = survey_mounting(options.open_frames(source, settings, topic, imu_topic), settings)
+    for name, values in zip(("camera_roll", "camera_pitch"), angles.T, strict=True):
+        scatter = f"{len(values)} frames scatter by {values.std():.2f}"
+        typer.echo(f"{name}: {values.mean():.2f}  # degrees; {scatter}")

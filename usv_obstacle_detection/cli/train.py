@@ -39,9 +39,9 @@ def train(
     """Train a PEN, on the GPU where there is one."""
     import torch
 
+    from usv_obstacle_detection.datasets.pictures import find_pictures
+    from usv_obstacle_detection.datasets.sites import find_sites
     from usv_obstacle_detection.detection.paper_methods import SIDE
-    from usv_obstacle_detection.evaluation.datasets import find_sites
-    from usv_obstacle_detection.evaluation.pictures import find_pictures
     from usv_obstacle_detection.training import calibration, export, paper_training, recipe
 
     torch.set_num_threads(threads or max(1, torch.get_num_threads() - workers * (not paper)))
@@ -63,5 +63,5 @@ def train(
         weights = recipe.train_pen(sites, pictures, out, steps, seed, workers)
         weights.save(path)
         if others:
-            calibration.calibrated(weights, others).save(path)
+            calibration.calibrate(weights, others).save(path)
     typer.echo(f"The weights are {path}")

@@ -6,11 +6,11 @@ import math
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
-from usv_obstacle_detection.boxes import turned
-from usv_obstacle_detection.corridors.boat_model import HiddenBoats
-from usv_obstacle_detection.navigation.ranging import Ranger
-from usv_obstacle_detection.navigation.scan import Scan
-from usv_obstacle_detection.navigation.tracks import Track
+from usv_obstacle_detection.boats.boat_model import HiddenBoats
+from usv_obstacle_detection.core.boxes import rotate_180
+from usv_obstacle_detection.corridors.scan import Scan
+from usv_obstacle_detection.geometry.ranging import Ranger
+from usv_obstacle_detection.tracking.tracker import Track
 
 
 class Status(IntEnum):
@@ -45,7 +45,7 @@ class Passage:
     tracks: list[Track] = field(default_factory=list)
     ranger: Ranger | None = None  # where the status is metric
 
-    def turned(self, width: int, height: int) -> Passage:
+    def rotate_180(self, width: int, height: int) -> Passage:
         """With its pixels in the same picture turned upside down."""
         corridors = [
             replace(
@@ -58,5 +58,6 @@ class Passage:
         ]
         boats = self.hidden_boats
         keep_out, rows = width - boats.keep_out[:, ::-1], height - boats.keep_out_rows
-        hidden = HiddenBoats(turned(boats.xyxy, width, height), keep_out, rows)
-        return replace(self, corridors=corridors, hidden_boats=hidden)
+        hidden = HiddenBoats(rotate_180(boats.xyxy, width, height), keep_out, rows)
+        ranger = self.ranger and self.ranger.rotate_180()
+        return replace(self, corridors=corridors, hidden_boats=hidden, ranger=ranger)

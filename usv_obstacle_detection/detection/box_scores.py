@@ -10,7 +10,7 @@ from usv_obstacle_detection.detection.outline import Outline
 UNCALIBRATED = (0.0, 0.0, 1.0, 0.0, 0.0)
 
 
-def evidence(water_odds: np.ndarray, found: Outline) -> np.ndarray:
+def gather_evidence(water_odds: np.ndarray, found: Outline) -> np.ndarray:
     """A row a box: 1, log area, mean and peak log-odds of "not water", and 1 for a notch."""
     rows = []
     for index, (x1, y1, x2, y2) in enumerate(found.afloat + found.notches):
@@ -24,5 +24,5 @@ def evidence(water_odds: np.ndarray, found: Outline) -> np.ndarray:
     return np.array(rows, float).reshape(-1, len(UNCALIBRATED))
 
 
-def scores(rows: np.ndarray, weights: tuple[float, ...]) -> np.ndarray:
+def score_boxes(rows: np.ndarray, weights: tuple[float, ...]) -> np.ndarray:
     return 1 / (1 + np.exp(-rows @ (weights or UNCALIBRATED)))

@@ -8,23 +8,19 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from usv_obstacle_detection.boxes import Boxes, turned
+from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.images import detect_upright, resize
+from usv_obstacle_detection.core.labels import UNKNOWN
+from usv_obstacle_detection.core.scene import Scene, SeaEdge, source_cells
 from usv_obstacle_detection.detection import box_scores
 from usv_obstacle_detection.detection.hull import Hull
-from usv_obstacle_detection.detection.outline import outline
+from usv_obstacle_detection.detection.outline import trace_outline
 from usv_obstacle_detection.detection.paper_methods import PEN_METHODS, SSM_METHODS, PaperMethod
-from usv_obstacle_detection.detection.preparation import (
-    check_frame,
-    network_size,
-    resized,
-    working_size,
-)
+from usv_obstacle_detection.detection.preparation import network_size, working_size
 from usv_obstacle_detection.detection.runners import DEVICES, Runner, make_runner
-from usv_obstacle_detection.detection.scene import Scene, SeaEdge, source_cells
 from usv_obstacle_detection.detection.segmenters import PenEm, Segmenter
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, Weights
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.labels import UNKNOWN
 from usv_obstacle_detection.settings import DetectorSettings
 
 METHODS = ("pen-em", "pen", *PEN_METHODS, *SSM_METHODS)
@@ -61,7 +57,7 @@ class ObstacleDetector:
         if threads is not None and not 1 <= threads <= 256:
             raise InputError(f"threads must be from 1 to 256, not {threads}")
         self.method, self._upside_down = method, upside_down
-        self._hull = None if hull is None else Hull(hull)
+        self._hull = None if hull is None else Hull(hull, upside_down)
         self._runner: Runner | None = None
         self._score_weights: tuple[float, ...] = ()
         self._segment: Segmenter
@@ -90,16 +86,17 @@ class ObstacleDetector:
         return self._runner.device if self._runner else "cpu (no network)"
 
     def __call__(self, bgr: np.ndarray) -> Scene:
-        check_frame(bgr)
+        return detect_upright(self._detect, bgr, self._upside_down)
+
+    def _detect(self, bgr: np.ndarray) -> Scene:
         height, width = bgr.shape[:2]
-        small = resized(bgr, network_size(width, height))
-        small = cv2.flip(small, -1) if self._upside_down else small
+        small = resize(bgr, network_size(width, height))
         odds = None if min(width, height) < MIN_SIDE or _is_flat(small) else self._segment(small)
         if odds is None or not np.isfinite(odds).all():
-            return Scene.blinded(width, height)
+            return Scene.unknown(width, height)
         doubt = np.count_nonzero(np.abs(odds[0]) < DOUBTFUL_ODDS) / odds[0].size
         if doubt > MAX_DOUBT:
-            return Scene.blinded(width, height, doubt)
+            return Scene.unknown(width, height, doubt=doubt)
 
         columns, lines = working_size(width, height)
         grid = (min(width, columns), min(height, lines))
@@ -109,20 +106,17 @@ class ObstacleDetector:
         labels = water.view(np.uint8) + sky + sky  # obstacle 0, water 1, sky 2
         hull = self._hull.cells((width, height), grid) if self._hull else None
         if hull is not None:
-            hull = hull[::-1, ::-1] if self._upside_down else hull
             np.putmask(labels, hull, UNKNOWN)
-        found = outline(labels, hull)
+        found = trace_outline(labels, hull)
 
         across, down = source_cells(grid[0], width), source_cells(grid[1], height)
         rows, near_rows = (np.searchsorted(down, r)[across] for r in (found.rows, found.near_rows))
         xyxy = np.array(found.afloat + found.notches, float).reshape(-1, 4)
         xyxy[:, ::2] = np.searchsorted(across, xyxy[:, ::2])
         xyxy[:, 1::2] = np.searchsorted(down, xyxy[:, 1::2])
-        evidence = box_scores.evidence(water_odds, found)
+        evidence = box_scores.gather_evidence(water_odds, found)
         edge = SeaEdge(width, height, rows, found.ends[across], near_rows)
-        if self._upside_down:
-            edge, xyxy = edge.turned(), turned(xyxy, width, height)
-        obstacles = Boxes(xyxy, box_scores.scores(evidence, self._score_weights))
+        obstacles = Detections.of(xyxy, box_scores.score_boxes(evidence, self._score_weights))
         return Scene(edge, obstacles, labels, doubt, evidence)
 
 

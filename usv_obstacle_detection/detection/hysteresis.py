@@ -9,7 +9,7 @@ SURE_SOLID, SURE_WATER = -1.8, 3.0  # log-odds of water that some cell of a patc
 LARGE_SOLID = 200  # cells from which a solid patch counts, however faint it is
 
 
-def _unsure(inside: np.ndarray, sure: np.ndarray, large: float = np.inf) -> np.ndarray:
+def _find_unsure(inside: np.ndarray, sure: np.ndarray, large: float = np.inf) -> np.ndarray:
     count, patches = cv2.connectedComponents(inside.view(np.uint8))
     if count <= 2 and sure.any():  # the one patch holds every sure cell
         return np.zeros_like(inside)
@@ -18,8 +18,10 @@ def _unsure(inside: np.ndarray, sure: np.ndarray, large: float = np.inf) -> np.n
     return unsure.take(np.asarray(patches, np.intp)) if unsure.any() else np.zeros_like(inside)
 
 
-def settled(odds: np.ndarray) -> np.ndarray:
+def apply_hysteresis(odds: np.ndarray) -> np.ndarray:
     """The log-odds of water, with faint specks turned to water and faint puddles to solid."""
     solid = odds <= 0
-    flipped = _unsure(solid, odds < SURE_SOLID, LARGE_SOLID) | _unsure(~solid, odds > SURE_WATER)
+    flipped = _find_unsure(solid, odds < SURE_SOLID, LARGE_SOLID) | _find_unsure(
+        ~solid, odds > SURE_WATER
+    )
     return np.where(flipped, -odds, odds)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.labels import OBSTACLE, SKY, WATER
+from usv_obstacle_detection.core.labels import OBSTACLE, SKY, WATER
 
 Array = Any  # np.ndarray or torch.Tensor
 OUTLIER = 3
@@ -68,12 +68,12 @@ def _pairs(terms: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return first, second, place
 
 
-def normalised(weights: Array) -> Array:
+def normalise(weights: Array) -> Array:
     return weights * (1 / (weights.sum(-3)[..., None, :, :] + TINY))
 
 
 def softmax(logits: Array, xp: Any = np) -> Array:
-    return normalised(xp.exp(logits - xp.amax(logits, -3)[..., None, :, :]))
+    return normalise(xp.exp(logits - xp.amax(logits, -3)[..., None, :, :]))
 
 
 class Mixture:
@@ -115,16 +115,16 @@ class Mixture:
         logs = (weights @ self._products).reshape(self._grid)
         logs = xp.concatenate([logs, xp.zeros_like(logs[..., :1, :, :]) + log_uniform], -3)
         logs = (logs - xp.amax(logs, -3)[..., None, :, :]).clip(-settings.clip, 0)
-        return normalised(priors * xp.exp(settings.temper * logs))
+        return normalise(priors * xp.exp(settings.temper * logs))
 
     def fit(self, priors: Array, start: Gaussians, log_uniform: Array) -> tuple[Array, Gaussians]:
         """Algorithm 1: the smoothed posterior, and the Gaussians that gave it."""
         settings, neighbours, gaussians = self._settings, self._backend.neighbours, start
         for remaining in reversed(range(settings.iterations)):
             p = self.posterior(gaussians, priors, log_uniform)
-            q = normalised(p * (neighbours(p) + TINY) ** settings.coupling)  # equation 9
+            q = normalise(p * (neighbours(p) + TINY) ** settings.coupling)  # equation 9
             if not settings.fixed_priors:
-                s = normalised(priors * neighbours(priors))
+                s = normalise(priors * neighbours(priors))
                 q = (q + neighbours(q)) / 2
                 previous, priors = priors, (s + neighbours(s)) / 4 + q / 2  # equation 10
                 if abs(priors - previous).mean() < settings.tolerance:
@@ -132,10 +132,10 @@ class Mixture:
             if remaining:
                 gaussians = self.gaussians(q)
                 if settings.anchored_means:
-                    gaussians = self._anchored(gaussians, start)
+                    gaussians = self._anchor(gaussians, start)
         return q, gaussians
 
-    def _anchored(self, fitted: Gaussians, start: Gaussians) -> Gaussians:
+    def _anchor(self, fitted: Gaussians, start: Gaussians) -> Gaussians:
         """The mean of equation 10, between the fitted and the first one."""
         linalg = self._backend.xp.linalg
         new, old = linalg.inv(fitted.covariances), linalg.inv(start.covariances)
@@ -143,8 +143,8 @@ class Mixture:
         return Gaussians(means, fitted.covariances)
 
 
-def log_odds(chances: Array, xp: Any = np) -> Array:
+def to_log_odds(probabilities: Array, xp: Any = np) -> Array:
     """Two maps: of water against all else, and of sky against obstacle. Outliers are obstacles."""
-    solid = chances[..., OBSTACLE, :, :] + chances[..., OUTLIER, :, :] + TINY
-    water, sky = chances[..., WATER, :, :] + TINY, chances[..., SKY, :, :] + TINY
+    solid = probabilities[..., OBSTACLE, :, :] + probabilities[..., OUTLIER, :, :] + TINY
+    water, sky = probabilities[..., WATER, :, :] + TINY, probabilities[..., SKY, :, :] + TINY
     return xp.stack([xp.log(water) - xp.log(solid + sky), xp.log(sky) - xp.log(solid)], -3)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.boxes import runs
-from usv_obstacle_detection.detection.scene import EdgeEnd
-from usv_obstacle_detection.labels import OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.core.boxes import find_runs
+from usv_obstacle_detection.core.labels import OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.core.scene import EdgeEnd
 
 SLIVER = 2  # cells
 ASIDE = 6  # cells to each side of a notch at which the skyline behind it is taken
@@ -44,7 +44,7 @@ def _first(mask: np.ndarray) -> np.ndarray:
     return len(mask) - _below_the_last(mask[::-1])
 
 
-def outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
+def trace_outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
     """Shore is what is not water and hangs together with the top of the view."""
     height, width = labels.shape
     columns, every_row = np.arange(width), np.arange(height, dtype=np.int16)[:, None]
@@ -68,10 +68,12 @@ def outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
     )[0]
     afloat = [[x, y, x + w, y + h] for x, y, w, h in map(cv2.boundingRect, contours)]
     afloat = [box for box in afloat if box[3] > rows[box[0] : box[2]].min()]
-    return Outline(rows, ends.astype(np.uint8), near_rows, afloat, _notches(labels, rows, ends))
+    return Outline(
+        rows, ends.astype(np.uint8), near_rows, afloat, _find_notches(labels, rows, ends)
+    )
 
 
-def _notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> list[list[int]]:
+def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> list[list[int]]:
     """Boxes for what dips the edge, or stands alone on the horizon."""
     width = len(rows)
     step = max(1, width // 8)
@@ -83,13 +85,13 @@ def _notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> list[lis
     solid = ends == _SOLID
     spans = [
         (left, right)
-        for left, right in runs(solid).tolist()
+        for left, right in find_runs(solid).tolist()
         if (sides := (ends[max(0, left - 1) : right + 1] == _HORIZON).sum())
         and right - left <= sides * NOTCH_WIDTH * width
     ]
     for left, right in spans:
         solid[left:right] = False
-    for left, right in runs(solid & (depth >= NOTCH_DEPTH)).tolist():
+    for left, right in find_runs(solid & (depth >= NOTCH_DEPTH)).tolist():
         # A shore that merely curves dips the edge too, but gently; a thing has a steep side.
         around = level[0, max(0, left - 4) : right + 4]
         if len(around) > 4 and np.abs(around[4:] - around[:-4]).max() >= NOTCH_DEPTH:

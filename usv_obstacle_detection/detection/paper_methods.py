@@ -5,6 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from usv_obstacle_detection.core.labels import OBSTACLE, SKY, WATER
 from usv_obstacle_detection.detection.mixture import (
     OUTLIER,
     TINY,
@@ -14,7 +15,6 @@ from usv_obstacle_detection.detection.mixture import (
     softmax,
 )
 from usv_obstacle_detection.detection.runners import Runner
-from usv_obstacle_detection.labels import OBSTACLE, SKY, WATER
 
 PEN_METHODS = ("pen-ssm", "pen-ssm-p", "pen-ssm-u")
 SSM_METHODS = ("ssm", "ssm-s")
@@ -26,7 +26,7 @@ VOLUME = SIDE**2 * 255.0**3
 FRESH_SHARE = 0.4  # of a fresh start in the Gaussians that `ssm` carries over
 
 
-def thumbnail(bgr: np.ndarray) -> np.ndarray:
+def make_thumbnail(bgr: np.ndarray) -> np.ndarray:
     return cv2.resize(bgr, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
 
 
@@ -55,7 +55,7 @@ class PaperMethod:
         self._carried: Gaussians | None = None
 
     def __call__(self, bgr: np.ndarray) -> np.ndarray:
-        small = thumbnail(bgr)
+        small = make_thumbnail(bgr)
         mixture = Mixture(pixel_features(small), EmSettings())
         priors, log_uniform = flat_priors(OUTLIER_PRIOR), np.log(VOLUME / SIDE**2)
         if self._runner is None:

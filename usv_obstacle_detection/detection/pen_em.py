@@ -29,11 +29,11 @@ SETTINGS = EmSettings(
 )
 
 
-def priors_of(output: Array, backend: Backend = NUMPY) -> Array:
+def compute_priors(output: Array, backend: Backend = NUMPY) -> Array:
     return softmax(output[..., PRIORS, :, :], backend.xp)
 
 
-def posterior_of(output: Array, backend: Backend = NUMPY) -> Array:
-    priors = priors_of(output, backend)
+def fit_posterior(output: Array, backend: Backend = NUMPY) -> Array:
+    priors = compute_priors(output, backend)
     mixture = Mixture(backend.xp.tanh(output[..., FEATURES, :, :]), SETTINGS, backend)
     return mixture.fit(priors, mixture.gaussians(priors), LOG_UNIFORM)[0]

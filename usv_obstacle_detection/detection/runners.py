@@ -78,7 +78,7 @@ def _gpu_in_sight() -> bool:
 def make_runner(weights: Weights, device: str, threads: int | None) -> Runner:
     runner: Runner = OnnxRunner(weights, threads)
     if device != "cpu" and _gpu_in_sight():
-        from usv_obstacle_detection.detection.torch_runner import TorchRunner
+        from usv_obstacle_detection.detection.networks.torch_runner import TorchRunner
 
         runner = Failover(TorchRunner(weights, "cuda"), runner)
     elif device == "cuda":

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from usv_obstacle_detection.detection import pen_em
-from usv_obstacle_detection.detection.hysteresis import settled
-from usv_obstacle_detection.detection.mixture import log_odds
-from usv_obstacle_detection.detection.preparation import stretched
+from usv_obstacle_detection.detection.hysteresis import apply_hysteresis
+from usv_obstacle_detection.detection.mixture import to_log_odds
+from usv_obstacle_detection.detection.preparation import stretch_contrast
 from usv_obstacle_detection.detection.runners import Runner
 
 
@@ -23,14 +23,17 @@ class PenEm:
     """With `em` off, the PEN's priors as they are."""
 
     def __init__(self, runner: Runner, em: bool) -> None:
-        self._runner, self._chances = runner, pen_em.posterior_of if em else pen_em.priors_of
+        self._runner, self._predict = (
+            runner,
+            pen_em.fit_posterior if em else pen_em.compute_priors,
+        )
 
     def __call__(self, bgr: np.ndarray) -> np.ndarray | None:
         # Many cameras and codecs leave a dark line along the border.
         framed = cv2.copyMakeBorder(bgr[2:-2, 2:-2], 2, 2, 2, 2, cv2.BORDER_REPLICATE)
-        output = self._runner(stretched(framed))
+        output = self._runner(stretch_contrast(framed))
         if cv2.mean(output[pen_em.BLINDNESS])[0] > 0:
             return None
-        odds = log_odds(self._chances(output))
-        odds[0] = settled(odds[0])
+        odds = to_log_odds(self._predict(output))
+        odds[0] = apply_hysteresis(odds[0])
         return odds

@@ -14,10 +14,10 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from usv_obstacle_detection.core import MODELS
 from usv_obstacle_detection.errors import InputError
 
 FORMAT, VERSION = "usv-pen", 1
-MODELS = Path(__file__).parent.parent / "models"
 DEFAULT_PEN, PAPER_PEN = "mobilenetv4-fpn", "liu-2021"
 SHIPPED = {DEFAULT_PEN: MODELS / "pen.safetensors", PAPER_PEN: MODELS / "paper_pen.safetensors"}
 MAX_BYTES = 500_000_000

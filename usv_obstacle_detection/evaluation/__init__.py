@@ -1,1 +1,1 @@
-"""Data-set readers, scoring protocols and benchmarks."""
+"""Scoring a detector on labelled frames, and the report."""

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.boxes import centres, sizes
+from usv_obstacle_detection.core.boxes import box_centres, box_sizes
+from usv_obstacle_detection.core.images import read_image
+from usv_obstacle_detection.core.labels import UNKNOWN, WATER
+from usv_obstacle_detection.datasets.pictures import Picture
 from usv_obstacle_detection.detection import ObstacleDetector, Scene
 from usv_obstacle_detection.evaluation.mask_scores import COVERED, MARGIN, WIDTH, at_scoring_width
-from usv_obstacle_detection.evaluation.pictures import Picture
-from usv_obstacle_detection.labels import UNKNOWN, WATER
-from usv_obstacle_detection.media.images import read_image
 
 SIZES = [0, 4, 8, 16, 32, np.inf]  # root of a box's area, in pixels at the scoring width
 SCORES = [0, 0.3, 0.5, 0.7, 0.9, 1.01]
@@ -43,7 +43,7 @@ def recall_by_size(
             at_scoring_width(labels, labels) == WATER,
             picture.xyxy * WIDTH / labels.shape[1],
         )
-        for centre, size in zip(centres(boxes), sizes(boxes), strict=True):
+        for centre, size in zip(box_centres(boxes), box_sizes(boxes), strict=True):
             marked = _window(water, centre, size / 4).mean() <= 1 - COVERED
             beside = _window(water, centre, size / 2 + MARGIN // 2).any()
             rows.append([np.sqrt(size.prod()), marked, marked and beside])
@@ -58,7 +58,7 @@ def _window(image: np.ndarray, centre: np.ndarray, reach: np.ndarray) -> np.ndar
     return image[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)]
 
 
-def realness(scene: Scene, truth: np.ndarray) -> np.ndarray:
+def judge_realness(scene: Scene, truth: np.ndarray) -> np.ndarray:
     """For each box, 1 if what it marks at its foot is truly not water, 0 if not, NaN if unknown."""
     reach = np.ones((1 + 2 * round(2 * truth.shape[1] / WIDTH),) * 2, np.uint8)
     solid = cv2.dilate(((truth != WATER) & (truth != UNKNOWN)).view(np.uint8), reach) > 0
@@ -71,7 +71,7 @@ def realness(scene: Scene, truth: np.ndarray) -> np.ndarray:
     return np.array(result, float)
 
 
-def judged_boxes(
+def judge_boxes(
     frames: Iterable[tuple[np.ndarray, np.ndarray]], detector: ObstacleDetector
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The evidence, score and realness of every box that the truth can judge."""
@@ -80,7 +80,7 @@ def judged_boxes(
         if len((scene := detector(image)).obstacles):
             rows.append(
                 np.column_stack(
-                    [scene.score_evidence, scene.obstacles.scores, realness(scene, truth)]
+                    [scene.score_evidence, scene.obstacles.scores, judge_realness(scene, truth)]
                 )
             )
     table = np.vstack(rows)
@@ -91,5 +91,5 @@ def judged_boxes(
 def reliability(
     frames: Iterable[tuple[np.ndarray, np.ndarray]], detector: ObstacleDetector
 ) -> dict[str, list[float]]:
-    _, scores, real = judged_boxes(frames, detector)
+    _, scores, real = judge_boxes(frames, detector)
     return _bands(scores, np.column_stack([scores, real]), itertools.pairwise(SCORES))

@@ -7,7 +7,7 @@ from collections import Counter
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
 
 WIDTH = 512  # at which everything is measured
 MIN_AREA = 25  # pixels, as in MODD2 and MODS

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
+from usv_obstacle_detection.core.images import list_images, read_image
+from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, UNKNOWN, WATER
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.protocol import Marks
-from usv_obstacle_detection.labels import NOT_WATER, OBSTACLE, UNKNOWN, WATER
-from usv_obstacle_detection.media.images import list_images, read_image
 
 # Edge points, small boxes and large boxes, counted from 1 with both ends inside, as MATLAB does.
 Notes = tuple[np.ndarray, np.ndarray, np.ndarray]

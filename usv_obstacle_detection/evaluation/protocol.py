@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.boxes import ious, overlaps, sizes
-from usv_obstacle_detection.detection.outline import outline
-from usv_obstacle_detection.labels import UNKNOWN
+from usv_obstacle_detection.core.boxes import box_intersections, box_iou, box_sizes
+from usv_obstacle_detection.core.labels import UNKNOWN
+from usv_obstacle_detection.detection.outline import trace_outline
 
 MIN_OVERLAP = 0.15
 MIN_AREA = 25  # pixels
@@ -34,7 +34,7 @@ class Marks:
                 unknown.view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
             )[1]
             labels = labels[~unknown][nearest - 1]
-        found = outline(labels, None)
+        found = trace_outline(labels, None)
         small, large = (np.array(b, float).reshape(-1, 4) for b in (found.afloat, found.notches))
         return cls(len(labels), found.rows, small, large)
 
@@ -51,17 +51,19 @@ class Marks:
 
 def count_marks(truth: Marks, rows: np.ndarray, xyxy: np.ndarray) -> Counter[str]:
     """One frame's counts for a predicted edge and boxes."""
-    counted = (sizes(truth.small).prod(axis=1) >= MIN_AREA) & (
+    counted = (box_sizes(truth.small).prod(axis=1) >= MIN_AREA) & (
         truth.share_above_edge(truth.small) == 0
     )
-    small, area = truth.small[counted], sizes(xyxy).prod(axis=1)
+    small, area = truth.small[counted], box_sizes(xyxy).prod(axis=1)
     kept = (area >= MIN_AREA) & (truth.share_above_edge(xyxy) == 0)
-    kept &= ~(ious(xyxy, truth.small[~counted]) > MIN_OVERLAP).any(axis=1)
-    matches = ious(xyxy[kept], small) >= MIN_OVERLAP
+    kept &= ~(box_iou(xyxy, truth.small[~counted]) > MIN_OVERLAP).any(axis=1)
+    matches = box_iou(xyxy[kept], small) >= MIN_OVERLAP
     # An obstacle that the edge has swallowed is avoided all the same.
     swallowed = Marks(truth.height, rows, xyxy, xyxy).share_above_edge(small) > MIN_OVERLAP
     found = matches.any(axis=0) | swallowed
-    on_large = (overlaps(xyxy[kept], truth.large) >= MIN_OVERLAP * area[kept, None]).any(axis=1)
+    on_large = (box_intersections(xyxy[kept], truth.large) >= MIN_OVERLAP * area[kept, None]).any(
+        axis=1
+    )
     error = float(np.sqrt(np.mean((rows - truth.rows) ** 2.0)) / truth.height)
     counts = {
         "tp": found.sum(),

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
+from usv_obstacle_detection.core.labels import UNKNOWN, WATER
 from usv_obstacle_detection.detection import ObstacleDetector
-from usv_obstacle_detection.evaluation import degradations
-from usv_obstacle_detection.labels import UNKNOWN, WATER
+from usv_obstacle_detection.simulation import degradations
 
 ROLL = 30  # degrees
 
 
-def _rolled(image: np.ndarray, truth: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
+def _roll(image: np.ndarray, truth: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
     """The corners that turn into view are filled with the mirror image, and are not scored."""
     size = truth.shape[::-1]
     turn = cv2.getRotationMatrix2D(((size[0] - 1) / 2, (size[1] - 1) / 2), degrees, 1)
@@ -30,7 +30,7 @@ def _conditions(
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     yield "clean", image, truth
     for degrees in (ROLL, -ROLL):
-        yield "roll", *_rolled(image, truth, degrees)
+        yield "roll", *_roll(image, truth, degrees)
     yield "dark", degradations.dim(image, 0.25, 4, rng), truth
     yield "haze", degradations.haze(image, 0.5, 200), truth
     yield "blur", degradations.motion_blur(image, 9), truth

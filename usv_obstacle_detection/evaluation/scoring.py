@@ -13,14 +13,10 @@ import cv2
 import numpy as np
 from rich.progress import track
 
+from usv_obstacle_detection.core.labels import UNKNOWN, WATER
+from usv_obstacle_detection.datasets.sites import find_sites, mask_meaning, masks_by_stem, read_mask
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.evaluation.datasets import (
-    find_sites,
-    mask_meaning,
-    masks_by_stem,
-    read_mask,
-)
 from usv_obstacle_detection.evaluation.mask_scores import (
     at_scoring_width,
     count_masks,
@@ -28,7 +24,6 @@ from usv_obstacle_detection.evaluation.mask_scores import (
 )
 from usv_obstacle_detection.evaluation.modd import find_sequences
 from usv_obstacle_detection.evaluation.protocol import Marks, count_marks, protocol_figures
-from usv_obstacle_detection.labels import UNKNOWN, WATER
 
 WORST = 12  # frames kept as pictures for each set
 

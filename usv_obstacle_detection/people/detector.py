@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 import onnxruntime as ort
 
-from usv_obstacle_detection.boxes import sizes, turned
-from usv_obstacle_detection.detection.preparation import check_frame, resized
+from usv_obstacle_detection.core.boxes import box_sizes
+from usv_obstacle_detection.core.detections import BOAT, PERSON, Detections
+from usv_obstacle_detection.core.images import detect_upright, resize
 from usv_obstacle_detection.detection.runners import session_options
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.people.detections import BOAT, PERSON, Detections
 from usv_obstacle_detection.people.layouts import HOW_TO_EXPORT, ModelFacts, decode
 from usv_obstacle_detection.settings import PersonSettings
 
@@ -83,13 +83,14 @@ class PersonDetector:
         self._size = np.array([shape[3] or DYNAMIC_SIDE, shape[2] or DYNAMIC_SIDE])
 
     def __call__(self, bgr: np.ndarray) -> Detections:
-        check_frame(bgr)
+        return detect_upright(self._detect, bgr, self._upside_down)
+
+    def _detect(self, bgr: np.ndarray) -> Detections:
         frame = np.array(bgr.shape[1::-1])
         fitted = (frame * (self._size / frame).min()).round().clip(1).astype(int)
         before = (self._size - fitted) // 2
         (left, top), (right, bottom) = before.tolist(), (self._size - fitted - before).tolist()
-        small = resized(bgr, tuple(fitted.tolist()))
-        small = cv2.flip(small, -1) if self._upside_down else small
+        small = resize(bgr, tuple(fitted.tolist()))
         boxed = cv2.copyMakeBorder(
             small, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PADDING,) * 3
         )
@@ -98,13 +99,12 @@ class PersonDetector:
 
         xyxy = (found.xyxy - np.tile(before, 2)) * np.tile(frame / fitted, 2)
         xyxy = xyxy.clip(0, np.tile(frame, 2))
-        classes = np.array([self._facts.classes[number] for number in found.numbers], str)
+        classes = found.classes
         kept: list[int] = []
         for kind in (PERSON, BOAT):
-            among = np.flatnonzero((classes == kind) & (sizes(xyxy) > 0).all(axis=1))
-            xywh = np.hstack([xyxy[among, :2], sizes(xyxy[among])]).tolist()
+            among = np.flatnonzero((classes == kind) & (box_sizes(xyxy) > 0).all(axis=1))
+            xywh = np.hstack([xyxy[among, :2], box_sizes(xyxy[among])]).tolist()
             best = cv2.dnn.NMSBoxes(xywh, found.scores[among].tolist(), 0, NMS_OVERLAP)
             kept += among[np.array(best, int).ravel()].tolist()
         kept.sort(key=lambda index: -found.scores[index])
-        xyxy = turned(xyxy[kept], *frame) if self._upside_down else xyxy[kept]
-        return Detections(xyxy, found.scores[kept], classes[kept])
+        return Detections.of(xyxy[kept], found.scores[kept], classes[kept])

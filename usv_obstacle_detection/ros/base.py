@@ -21,7 +21,7 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media.messages import Message
+from usv_obstacle_detection.pipeline.topics import Makers
 from usv_obstacle_detection.ros import parameters
 from usv_obstacle_detection.ros.conversion import message_class, to_ros
 from usv_obstacle_detection.ros.inputs import Input
@@ -57,10 +57,10 @@ class BaseNode(LifecycleNode, Generic[S]):
         self._ticks, self._activated = 0, 0.0
         for service in self.services:
             if service.srv_type is ChangeState:
-                service.callback = self._refusing_invalid(service.callback)
+                service.callback = self._refuse_invalid(service.callback)
         # On the steady clock, so that a paused simulation still shows as a silent camera.
         self.create_timer(
-            TICK, self.guarded(self._tick), clock=Clock(clock_type=ClockType.STEADY_TIME)
+            TICK, self.guard(self._tick), clock=Clock(clock_type=ClockType.STEADY_TIME)
         )
         self._may_start = self.get_parameter("autostart").value is not False
 
@@ -81,17 +81,18 @@ class BaseNode(LifecycleNode, Generic[S]):
         """Level, message and figures, while active."""
         raise NotImplementedError
 
-    def wanted(self, *topics: str) -> bool:
+    def is_wanted(self, *topics: str) -> bool:
         return any(
             self._outputs[topic].get_subscription_count() for topic in topics or self._outputs
         )
 
-    def send(self, topic: str, make: Callable[[], Message]) -> None:
-        """Make and publish a message, if anyone listens."""
-        if self.wanted(topic):
-            self._outputs[topic].publish(to_ros(make()))
+    def send(self, makers: Makers) -> None:
+        """Make and publish the message of each topic that anyone listens to."""
+        for topic, make in makers.items():
+            if self.is_wanted(topic):
+                self._outputs[topic].publish(to_ros(make()))
 
-    def guarded(self, callback: Callable[..., None]) -> Callable[..., None]:
+    def guard(self, callback: Callable[..., None]) -> Callable[..., None]:
         """A callback whose errors become diagnostics."""
 
         def call(message: Any = None) -> None:  # rclpy looks at the signature
@@ -143,9 +144,7 @@ class BaseNode(LifecycleNode, Generic[S]):
         self._state = state
         return TransitionCallbackReturn.SUCCESS
 
-    def _refusing_invalid(
-        self, change_state: Callable[[Any, Any], Any]
-    ) -> Callable[[Any, Any], Any]:
+    def _refuse_invalid(self, change_state: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         def call(request: Any, response: Any) -> Any:
             try:
                 return change_state(request, response)

@@ -21,13 +21,14 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media import messages
+from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.messages.parse import parse_stamp
 from usv_obstacle_detection.msg import CorridorArray
 from usv_obstacle_detection.ros.base import spin
 from usv_obstacle_detection.ros.conversion import to_ros
 
-PROGRAMS = Path(get_package_prefix(messages.OURS), "lib", messages.OURS)
-PROFILE = Path(get_package_share_directory(messages.OURS), "config", "dds", "shared_memory.xml")
+PROGRAMS = Path(get_package_prefix(build.OURS), "lib", build.OURS)
+PROFILE = Path(get_package_share_directory(build.OURS), "config", "dds", "shared_memory.xml")
 METRES = ["-p", "camera_height:=1", "-p", "hfov:=80"]
 START_LIMIT = 30.0
 
@@ -71,7 +72,7 @@ def _measure(
     delays: list[float] = []
 
     def heard(message: Any) -> None:
-        if (start := sent.pop(messages.nanoseconds(message.header), None)) is not None:
+        if (start := sent.pop(parse_stamp(message.header), None)) is not None:
             delays.append(time.perf_counter() - start)
 
     def play(frames: int) -> None:
@@ -80,7 +81,7 @@ def _measure(
             time.sleep(max(0.0, origin + index / rate - time.perf_counter()))
             image = images[(index + len(sent)) % len(images)]
             image.header.stamp = node.get_clock().now().to_msg()
-            sent[messages.nanoseconds(image.header)] = time.perf_counter()
+            sent[parse_stamp(image.header)] = time.perf_counter()
             camera.publish(image)
 
     camera = node.create_publisher(Image, "image", 2)
@@ -124,7 +125,7 @@ def time_topics(frames: list[np.ndarray], rate: float, count: int) -> dict[str, 
     """`count` frames at `rate` through both nodes, and the echo. Memory is the detector's."""
     os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(PROFILE))
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
-    images = [to_ros(messages.image(messages.header(0, "camera"), frame)) for frame in frames]
+    images = [to_ros(build.image(build.header(0, "camera"), frame)) for frame in frames]
     nodes = [
         [str(PROGRAMS / "obstacle_detector"), "--ros-args"],
         [str(PROGRAMS / "corridor_finder"), "--ros-args", *METRES],

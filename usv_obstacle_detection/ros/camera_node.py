@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
-
-from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media import messages
-from usv_obstacle_detection.media.camera_watch import FROZEN, FreezeWatch, LossWatch
-from usv_obstacle_detection.media.decoding import FrameDecoder
-from usv_obstacle_detection.media.messages import Message
+from usv_obstacle_detection.core.camera_watch import LossWatch
+from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.messages.build import Message
+from usv_obstacle_detection.messages.decoding import FrameDecoder
+from usv_obstacle_detection.messages.parse import parse_stamp
+from usv_obstacle_detection.pipeline.steps import Read
 from usv_obstacle_detection.ros.base import ERROR, OK, WARN, BaseNode
 from usv_obstacle_detection.ros.inputs import Input
 from usv_obstacle_detection.settings import CameraSettings
@@ -25,7 +25,7 @@ LOSS_ADVICE = (
 
 
 class CameraNode(BaseNode[S]):
-    """A subclass gives `process`, and may give `refuse`."""
+    """A subclass gives `process`."""
 
     def __init__(self, name: str, kind: type[S], outputs: dict[str, str]) -> None:
         self._last_frame = self._busy = 0.0
@@ -34,40 +34,25 @@ class CameraNode(BaseNode[S]):
         self.warning = ""
         super().__init__(name, kind, outputs)
 
-    def process(self, head: Message, bgr: np.ndarray) -> None:
+    def process(self, head: Message, read: Read, now: float) -> None:
         raise NotImplementedError
 
-    def refuse(self, head: Message, reason: str, size: tuple[int, int]) -> None:
-        """Answer a frame that cannot be used. `size` is (0, 0) if not known."""
-
     def load(self, settings: S) -> None:
-        self._decoder, self._freeze = (
-            FrameDecoder(settings.bit_depth),
-            FreezeWatch(settings.frozen_timeout),
-        )
+        self._decoder = FrameDecoder(settings.bit_depth)
 
     def listen(self) -> list[Input]:
         sources = [("", RAW), ("", COMPRESSED), ("/compressed", COMPRESSED)]
-        self._camera = Input(self, "image", sources, self.guarded(self._on_frame))
+        self._camera = Input(self, "image", sources, self.guard(self._on_frame))
         return [self._camera]
 
     def _on_frame(self, image: Any) -> None:
-        started, stamp = time.monotonic(), messages.nanoseconds(image.header)
+        started, stamp = time.monotonic(), parse_stamp(image.header)
         self._loss.add(stamp / 1e9)
         self._frames += 1
-        head, size = messages.header(stamp, image.header.frame_id), (0, 0)
+        read = partial(self._decoder.decode_from, self._camera.match.topic, image)
         try:
-            if self.wanted():
-                bgr = self._decoder(image)
-                size = (bgr.shape[1], bgr.shape[0])
-                if self._freeze.frozen(bgr, started):
-                    raise InputError(FROZEN)
-                self.process(head, bgr)
-        except Exception as error:
-            self.refuse(head, reason := f"{self._camera.match.topic}: {error}", size)
-            if isinstance(error, InputError):
-                raise InputError(reason) from error
-            raise
+            if self.is_wanted():
+                self.process(build.header(stamp, image.header.frame_id), read, started)
         finally:
             self._last_frame = time.monotonic()
             self._busy += 0.2 * (self._last_frame - started - self._busy)
@@ -97,4 +82,4 @@ class CameraNode(BaseNode[S]):
                 f"{lost:.0%} of the frames on {match.topic} are lost; {LOSS_ADVICE}",
                 figures,
             )
-        return OK, "ok" if self.wanted() else "idle: no subscribers", figures
+        return OK, "ok" if self.is_wanted() else "idle: no subscribers", figures

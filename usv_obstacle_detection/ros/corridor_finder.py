@@ -7,11 +7,16 @@ from collections.abc import Callable
 from typing import Any
 
 from usv_obstacle_detection.corridors import CorridorFinder, Passage, Status
-from usv_obstacle_detection.media.messages import OURS, nanoseconds, orientation
-from usv_obstacle_detection.media.passage_messages import passage_messages
+from usv_obstacle_detection.messages.build import OURS
+from usv_obstacle_detection.messages.parse import (
+    parse_detections,
+    parse_orientation,
+    parse_sea_edge,
+    parse_stamp,
+)
 from usv_obstacle_detection.people import Detections
+from usv_obstacle_detection.pipeline.topics import passage_messages
 from usv_obstacle_detection.ros.base import ERROR, OK, WARN, BaseNode
-from usv_obstacle_detection.ros.conversion import best_hypotheses, boxes_of, edge_of
 from usv_obstacle_detection.ros.inputs import Input
 from usv_obstacle_detection.settings import FinderSettings
 
@@ -33,14 +38,13 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
     def __init__(self) -> None:
         self._edges: dict[int, Any] = {}
         self._boxes: dict[int, Any] = {}
-        self._info: Any = None
+        self._finder = CorridorFinder()
         self._passage = Passage(Status.UNKNOWN, "no frame has come yet")
         self._last_frame = self._last_edge = self._last_answer = 0.0
         super().__init__("corridor_finder", FinderSettings, OUTPUTS)
 
     def load(self, settings: FinderSettings) -> None:
-        self._finder = CorridorFinder(settings)
-        self._finder.set_camera_info(self._info)
+        self._finder.configure(settings)
         self._level_frame = settings.scan_frame or f"{self.get_namespace()}/camera_level".lstrip(
             "/"
         )
@@ -48,27 +52,24 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
     def listen(self) -> list[Input]:
         def to(name: str, kind: str, callback: Callable[[Any], None], depth: int) -> Input:
             return Input(
-                self, name, [("", kind)], self.guarded(callback), depth, name == "camera_info"
+                self, name, [("", kind)], self.guard(callback), depth, name == "camera_info"
             )
 
         return [
             to("imu", "sensor_msgs/msg/Imu", self._on_imu, 50),
-            to("camera_info", "sensor_msgs/msg/CameraInfo", self._on_info, 1),
+            to("camera_info", "sensor_msgs/msg/CameraInfo", self._finder.set_camera_info, 1),
             to("detections", BOXES, self._on_detections, 1),
             to("obstacles", BOXES, self._on_obstacles, 3),
             to("sea_edge", f"{OURS}/msg/SeaEdge", self._on_edge, 3),
         ]
 
     def _on_imu(self, imu: Any) -> None:
-        self._finder.add_imu(nanoseconds(imu.header) / 1e9, orientation(imu))
-
-    def _on_info(self, info: Any) -> None:
-        self._info = info
-        self._finder.set_camera_info(info)
+        self._finder.add_imu(parse_stamp(imu.header) / 1e9, parse_orientation(imu))
 
     def _on_detections(self, message: Any) -> None:
-        found = Detections.from_named(boxes_of(message), *best_hypotheses(message))
-        self._finder.add_detections(nanoseconds(message.header) / 1e9, found, time.monotonic())
+        named = parse_detections(message)
+        found = Detections.from_named(named.xyxy, named.scores, named.classes)
+        self._finder.add_detections(parse_stamp(message.header) / 1e9, found, time.monotonic())
 
     def _on_obstacles(self, message: Any) -> None:
         self._pair(self._boxes, message)
@@ -79,14 +80,10 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
             self._pair(self._edges, message)
             return
         self._edges.clear()  # what is older must not follow this
-        self._last_frame = self._last_edge
-        reason = message.reason or "the camera is blind"
-        self._answer(
-            Passage(Status.UNKNOWN, reason), nanoseconds(message.header), message.header.frame_id
-        )
+        self._find(message, Detections())
 
     def _pair(self, waiting: dict[int, Any], message: Any) -> None:
-        stamp = nanoseconds(message.header)
+        stamp = parse_stamp(message.header)
         waiting[stamp] = message
         if len(waiting) > UNPAIRED:
             del waiting[next(iter(waiting))]
@@ -95,17 +92,17 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
             for pending in (self._edges, self._boxes):
                 while stamp in pending:  # with it go all that came before it
                     del pending[next(iter(pending))]
-            now = time.monotonic()
-            passage = self._finder(stamp / 1e9, edge_of(edge), boxes_of(boxes), now)
-            self._last_frame = now
-            self._answer(passage, stamp, edge.header.frame_id)
+            self._find(edge, parse_detections(boxes))
+
+    def _find(self, edge: Any, obstacles: Detections) -> None:
+        stamp, now = parse_stamp(edge.header), time.monotonic()
+        passage = self._finder(stamp / 1e9, parse_sea_edge(edge), obstacles, now)
+        self._last_frame = now
+        self._answer(passage, stamp, edge.header.frame_id)
 
     def _answer(self, passage: Passage, stamp: int, camera_frame: str) -> None:
         self._passage, self._last_answer = passage, time.monotonic()
-        for topic, make in passage_messages(
-            passage, stamp, camera_frame, self._level_frame, self.settings
-        ).items():
-            self.send(topic, make)
+        self.send(passage_messages(passage, stamp, camera_frame, self._level_frame, self.settings))
 
     def _unknown(self, reason: str) -> None:
         self._answer(Passage(Status.UNKNOWN, reason), self.get_clock().now().nanoseconds, "")

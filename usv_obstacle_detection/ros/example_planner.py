@@ -8,8 +8,8 @@ from geometry_msgs.msg import Twist
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from usv_obstacle_detection.corridors.steering import Helm
 from usv_obstacle_detection.msg import CorridorArray
-from usv_obstacle_detection.navigation.steering import Helm
 
 PATIENCE = 0.5  # seconds
 

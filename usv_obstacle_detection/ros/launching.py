@@ -12,7 +12,8 @@ from typing import Any
 import yaml
 
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media.messages import OURS, info_topic_of
+from usv_obstacle_detection.messages.build import OURS
+from usv_obstacle_detection.messages.parse import find_info_topic
 from usv_obstacle_detection.settings import ALL_SETTINGS, AllSettings
 
 PACKAGE = OURS
@@ -32,7 +33,7 @@ BUFFER_LIMIT, ROOMY_BUFFER = Path("/proc/sys/net/core/rmem_max"), 4 * 2**20
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 
-def _typed(name: str, text: str) -> Any:
+def _parse_value(name: str, text: str) -> Any:
     if isinstance(ALL_SETTINGS[name].default, str):
         return text
     with contextlib.suppress(yaml.YAMLError):
@@ -59,18 +60,18 @@ def plan(given: Mapping[str, str], profiles: Path) -> list[dict[str, Any]]:
     """The keyword arguments of each `launch_ros` Node. A bad value raises InputError."""
     text = {name: given.get(name, default) for name, (default, _) in ARGUMENTS.items()}
     file = Path(text["params_file"]).expanduser()
-    overrides = {name: _typed(name, text[name]) for name in ALL_SETTINGS if text[name]}
+    overrides = {name: _parse_value(name, text[name]) for name in ALL_SETTINGS if text[name]}
     settings = (
         AllSettings.load(file, text["namespace"]) if text["params_file"] else AllSettings()
-    ).updated(overrides)
+    ).update(overrides)
     yolo = bool(settings.person_detector.yolo_model)
     if yolo and text["detections_topic"]:
         raise InputError("give yolo_model or detections_topic, not both")
     if yolo or text["detections_topic"]:
-        settings = settings.updated({"expect_detections": True})
+        settings = settings.update({"expect_detections": True})
     remappings = [
         ("image", text["image_topic"]),
-        ("camera_info", text["camera_info_topic"] or info_topic_of(text["image_topic"])),
+        ("camera_info", text["camera_info_topic"] or find_info_topic(text["image_topic"])),
         ("imu", text["imu_topic"]),
         ("detections", text["detections_topic"] or "detections"),
     ]

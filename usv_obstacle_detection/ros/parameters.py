@@ -28,7 +28,7 @@ def declare(node: Node, kind: type[Settings]) -> list[str]:
         node.declare_parameter(entry.name, "" if entry.default == () else entry.default, descriptor)
     # A file may give one of our parameters to all of our nodes, under `/**`.
     return [
-        kind.misspelt(name)
+        kind.describe_misspelt(name)
         for name in given
         if name not in ALL_SETTINGS and not name.startswith(_FRAMEWORK)
     ]

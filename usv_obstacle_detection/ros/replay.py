@@ -13,9 +13,9 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, Imu
 
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.media import messages
-from usv_obstacle_detection.media.decoding import FrameDecoder
-from usv_obstacle_detection.media.recordings import Frame, open_recording
+from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.messages.decoding import FrameDecoder
+from usv_obstacle_detection.recordings.sources import Frame, open_recording
 from usv_obstacle_detection.ros.conversion import to_ros
 
 WAIT_FOR_NODES = 15.0  # seconds
@@ -90,7 +90,7 @@ class Replay(Node):
         if frame.camera_info:
             self._infos.publish(_copy(frame.camera_info, CameraInfo()))
         try:
-            image = messages.image(messages.header(frame.stamp, frame.frame_id), frame.read())
+            image = build.image(build.header(frame.stamp, frame.frame_id), frame.read())
         except InputError as error:
             self.get_logger().error(f"frame {frame.name}: {error}", throttle_duration_sec=5.0)
         else:

@@ -8,8 +8,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.labels import OBSTACLE, WATER
-from usv_obstacle_detection.navigation.frames import BODY_FROM_OPTICAL, rotation
+from usv_obstacle_detection.core.labels import OBSTACLE, WATER
+from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
 from usv_obstacle_detection.simulation.sprites import PERSON_XYXY
 from usv_obstacle_detection.simulation.world import PIXELS_A_RADIAN, WAVE_TEXELS, Thing, Weather
 

@@ -52,7 +52,7 @@ def _blank(colour: list[float], width: int = SIDE) -> np.ndarray:
     return np.full((SIDE, width, 4), [*colour, 0], np.uint8)
 
 
-def _weathered(rng: np.random.Generator, sprite: np.ndarray, roundness: float) -> np.ndarray:
+def _weather(rng: np.random.Generator, sprite: np.ndarray, roundness: float) -> np.ndarray:
     """Light from one side and above, and some dirt."""
     height, width = sprite.shape[:2]
     across = np.cos(np.linspace(-1.3, 1.3, width) + rng.uniform(-0.7, 0.7))
@@ -77,14 +77,14 @@ def buoy(rng: np.random.Generator) -> np.ndarray:
             _shape(sprite, [(top, 0), (0.5, 1), (0, 1)], colour)
     if rng.random() < 0.4:
         _band(sprite, 0.35, 0.55, _paint(rng))
-    return _weathered(rng, sprite, 0.4)
+    return _weather(rng, sprite, 0.4)
 
 
 def post(rng: np.random.Generator) -> np.ndarray:
     sprite = _blank((rng.uniform(0.4, 2) * np.array([50, 65, 80])).tolist(), SIDE // 4)
     sprite[..., 3] = 255
     _band(sprite, 0, rng.uniform(0, 0.3), _paint(rng))
-    return _weathered(rng, sprite, 0.5)
+    return _weather(rng, sprite, 0.5)
 
 
 def paddler(rng: np.random.Generator) -> np.ndarray:
@@ -95,7 +95,7 @@ def paddler(rng: np.random.Generator) -> np.ndarray:
     cv2.circle(sprite, (SIDE * 3 // 2, SIDE // 7), SIDE // 7, (110, 140, 190, 255), -1)
     _shape(sprite, [(0, 0.7), (0.5, 0.74), (1, 0.68), (0.95, 1), (0.05, 1)], hull)
     _shape(sprite, [(0.34, 0.16), (0.36, 0.12), (0.68, 0.9), (0.66, 0.95)], dark)
-    return _weathered(rng, sprite, 0.15)
+    return _weather(rng, sprite, 0.15)
 
 
 def bird(rng: np.random.Generator) -> np.ndarray:
@@ -109,7 +109,7 @@ def bird(rng: np.random.Generator) -> np.ndarray:
     )
     cv2.circle(sprite, (SIDE - 17, head), 8, (*colour, 255), -1)
     _shape(sprite, [(0, 0.95 - back), (0.3, 0.7), (0.1, 1)], colour)
-    return _weathered(rng, sprite, 0.1)
+    return _weather(rng, sprite, 0.1)
 
 
 def boat(rng: np.random.Generator) -> np.ndarray:
@@ -127,7 +127,7 @@ def boat(rng: np.random.Generator) -> np.ndarray:
         _band(sprite, rng.uniform(0.85, 0.96), 1, _paint(rng))
     if rng.random() < 0.5:
         _band(sprite, deck + 0.05, deck + rng.uniform(0.07, 0.14), _paint(rng))
-    return _weathered(rng, sprite, 0.15)
+    return _weather(rng, sprite, 0.15)
 
 
 def wall(rng: np.random.Generator) -> np.ndarray:
@@ -138,4 +138,4 @@ def wall(rng: np.random.Generator) -> np.ndarray:
     sprite[:, :: rng.integers(12, 120), :3] = colour * rng.uniform(0.4, 0.9)
     sprite[:: rng.integers(14, SIDE), :, :3] = colour * rng.uniform(0.4, 0.9)
     _band(sprite, rng.uniform(0.8, 0.99), 1, (colour * rng.uniform(0.2, 0.7)).tolist())
-    return _weathered(rng, sprite, 0.05)
+    return _weather(rng, sprite, 0.05)

@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from usv_obstacle_detection.boxes import sizes
+from usv_obstacle_detection.core.boxes import box_sizes
 from usv_obstacle_detection.corridors import Status
-from usv_obstacle_detection.media.recordings import Frame
-from usv_obstacle_detection.navigation.frames import quaternion_of, rotation
-from usv_obstacle_detection.navigation.steering import CRUISE, Helm
+from usv_obstacle_detection.corridors.steering import CRUISE, Helm
+from usv_obstacle_detection.offline.runner import Pipeline, Result
 from usv_obstacle_detection.people import Detections
-from usv_obstacle_detection.pipeline import Pipeline, Result
+from usv_obstacle_detection.recordings.sources import Frame
 from usv_obstacle_detection.settings import AllSettings
 from usv_obstacle_detection.simulation.renderer import Pose, Renderer
 from usv_obstacle_detection.simulation.world import Thing, Weather, bridge
 
 HFOV = 80.0
-SETTINGS = AllSettings().updated(
+SETTINGS = AllSettings().update(
     {"camera_height": 1.0, "hfov": HFOV, "look_ahead": 6.0, "margin": 0.8}
 )
 IMU_PERIOD = 0.02
@@ -72,12 +72,12 @@ class Boat:
         ):
             then, bias = sea.pose(moment - sea.stamp_offset, x, y, yaw), np.radians(sea.imu_bias)
             if sea.imu:
-                turn = rotation(then.roll + bias, then.pitch + bias, yaw)
-                self._pipeline.finder.add_imu(start + moment, quaternion_of(turn).tolist())
+                turn = Rotation.from_euler("xyz", [then.roll + bias, then.pitch + bias, yaw])
+                self._pipeline.finder.add_imu(start + moment, turn.as_quat().tolist())
             self._imu_time = moment
         view = self.renderer(pose, time)
         persons = view.persons + self._rng.uniform(-0.08, 0.08, view.persons.shape) * np.tile(
-            sizes(view.persons), 2
+            box_sizes(view.persons), 2
         )
         found = Detections.from_named(persons, np.ones(len(persons)), ["person"] * len(persons))
         frame = Frame(f"{self._count:06d}", round((start + time) * 1e9), lambda: view.bgr)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.labels import OBSTACLE, SKY
+from usv_obstacle_detection.core.labels import OBSTACLE, SKY
 from usv_obstacle_detection.simulation import sprites
 
 PANORAMA = (320, 2048)  # rows from the horizon upwards, columns all the way round

@@ -8,18 +8,18 @@ import cv2
 import numpy as np
 import torch
 
+from usv_obstacle_detection.annotation import strokes
+from usv_obstacle_detection.annotation.scribbles import Scribbles
+from usv_obstacle_detection.core.labels import NOT_WATER, UNKNOWN, WATER
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.detection.networks.architectures import build_network
+from usv_obstacle_detection.detection.networks.pen import Pen
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.labels import NOT_WATER, UNKNOWN, WATER
-from usv_obstacle_detection.training import strokes
-from usv_obstacle_detection.training.architectures import network_of
-from usv_obstacle_detection.training.crops import Crops, Frame, Pool
+from usv_obstacle_detection.training.crops import Crops, LabelledImage, Pool
 from usv_obstacle_detection.training.export import default_weights
 from usv_obstacle_detection.training.loop import optimise
-from usv_obstacle_detection.training.network import Pen
-from usv_obstacle_detection.training.rendered import rendered_frames
-from usv_obstacle_detection.training.scribbles import Scribbles
+from usv_obstacle_detection.training.rendered import render_frames
 
 MIN_FRAMES = 3
 HELD_BACK = 5  # one frame in so many
@@ -47,7 +47,7 @@ class Outcome:
         return self.stroke_error[1] < self.stroke_error[0] and not forgot
 
 
-def _error(detector: ObstacleDetector, frames: list[Frame]) -> float:
+def _error(detector: ObstacleDetector, frames: list[LabelledImage]) -> float:
     wrong = sum(
         ((detector(f.image).water_mask != (f.labels == WATER)) & (f.labels != UNKNOWN)).sum()
         for f in frames
@@ -55,7 +55,7 @@ def _error(detector: ObstacleDetector, frames: list[Frame]) -> float:
     return float(wrong / sum((frame.labels != UNKNOWN).sum() for frame in frames))
 
 
-def filled_in(frame: Frame, answer: np.ndarray) -> Frame:
+def fill_in(frame: LabelledImage, answer: np.ndarray) -> LabelledImage:
     """The strokes, plus the present answer wherever the nearest stroke agrees with it."""
     bare = frame.labels == UNKNOWN
     index = cv2.distanceTransformWithLabels(
@@ -72,7 +72,7 @@ def filled_in(frame: Frame, answer: np.ndarray) -> Frame:
         right = (frame.labels == WATER) == water
         wrong = np.setdiff1d(patches[inside & ~bare & ~right], patches[inside & ~bare & right])
         labels[np.isin(patches, wrong)] = other
-    return Frame(frame.image, np.where(bare, labels, frame.labels).astype(np.uint8))
+    return LabelledImage(frame.image, np.where(bare, labels, frame.labels).astype(np.uint8))
 
 
 def adapt(
@@ -81,25 +81,25 @@ def adapt(
     frames = []
     for name, drawn in scribbles.frames.items():
         if drawn:
-            image = Frame.at_working_size(bgr := scribbles.image(name), bgr[..., 0]).image
-            frames.append(Frame(image, strokes.drawn(drawn, *image.shape[1::-1])))
+            image = LabelledImage.at_working_size(bgr := scribbles.image(name), bgr[..., 0]).image
+            frames.append(LabelledImage(image, strokes.rasterise(drawn, *image.shape[1::-1])))
     if len(frames) < MIN_FRAMES:
         raise InputError(
             f"{scribbles.folder}: {len(frames)} frames have strokes; "
             f"adapting needs {MIN_FRAMES}, and 10 do better"
         )
     held = [frame for index, frame in enumerate(frames) if index % HELD_BACK == 2]
-    taught = [frame for index, frame in enumerate(frames) if index % HELD_BACK != 2]
+    learnt = [frame for index, frame in enumerate(frames) if index % HELD_BACK != 2]
     scenes = [
-        Frame.at_working_size(*f)
-        for f in rendered_frames(2 * REHEARSAL, np.random.default_rng(seed))
+        LabelledImage.at_working_size(*f)
+        for f in render_frames(2 * REHEARSAL, np.random.default_rng(seed))
     ]
     torch.manual_seed(seed)
-    pen, before = network_of(weights), ObstacleDetector(weights=weights, device="cpu")
+    pen, before = build_network(weights), ObstacleDetector(weights=weights, device="cpu")
     assert isinstance(pen, Pen)
     after = before
     for turn in range(ROUNDS):
-        own = Pool([filled_in(frame, after(frame.image).labels) for frame in taught], 1)
+        own = Pool([fill_in(frame, after(frame.image).labels) for frame in learnt], 1)
         crops = Crops([own, Pool(scenes[:REHEARSAL], REHEARSAL_WEIGHT)], [], seed * ROUNDS + turn)
         pen = optimise(
             pen, crops, max(1, steps // ROUNDS), LEARNING_RATE, workers, fixed_norms=True
@@ -112,4 +112,4 @@ def adapt(
         )
         after = ObstacleDetector(weights=adapted, device="cpu")
     errors = [(_error(before, some), _error(after, some)) for some in (held, scenes[REHEARSAL:])]
-    return Outcome(adapted, len(taught), len(held), *errors)
+    return Outcome(adapted, len(learnt), len(held), *errors)

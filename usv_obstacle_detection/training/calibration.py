@@ -7,19 +7,19 @@ from dataclasses import replace
 from rich.progress import track
 from sklearn.linear_model import LogisticRegression
 
+from usv_obstacle_detection.datasets.sites import Site
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.evaluation.box_checks import judged_boxes
-from usv_obstacle_detection.evaluation.datasets import Site
+from usv_obstacle_detection.evaluation.box_checks import judge_boxes
 
 MIN_EACH = 10
 
 
-def calibrated(weights: Weights, sites: list[Site]) -> Weights:
+def calibrate(weights: Weights, sites: list[Site]) -> Weights:
     """`sites` must be frames that the network was not trained on."""
     frames = track((frame for site in sites for frame in site), "Calibrating", sum(map(len, sites)))
-    evidence, _, real = judged_boxes(frames, ObstacleDetector(weights=weights, device="cpu"))
+    evidence, _, real = judge_boxes(frames, ObstacleDetector(weights=weights, device="cpu"))
     if min(real.sum(), (1 - real).sum()) < MIN_EACH:
         raise InputError(
             f"calibration needs frames that give {MIN_EACH} real and {MIN_EACH} false boxes"

@@ -5,12 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.evaluation import degradations
+from usv_obstacle_detection.simulation import degradations
 from usv_obstacle_detection.simulation.sprites import clouds
 from usv_obstacle_detection.training.pasting import log_uniform
 
 
-def recoloured(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
+def recolour(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     """Another hue, saturation, white balance, exposure and gamma; now and then grey."""
     saturation = 0 if rng.random() < 0.1 else log_uniform(rng, 0.5, 1.8)
     hue = cv2.Rodrigues(np.ones(3) * rng.normal(0, 0.5 if rng.random() < 0.25 else 0.08))[0]
@@ -21,7 +21,7 @@ def recoloured(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     return cv2.LUT(cv2.transform(image, balance * mixing), curve.round().astype(np.uint8))
 
 
-def degraded(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
+def degrade(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     height, width = image.shape[:2]
     if rng.random() < 0.25:  # vignetting, flare, cloud shadow
         light = 1 + rng.normal(0, 0.2, (3, 3, 1)) + rng.normal(0, 0.03, (3, 3, 3))
@@ -46,7 +46,7 @@ def degraded(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     return image
 
 
-def blinded(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
+def make_blind(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     """The same view with nothing left to judge by: covered, misted over, black or mere noise."""
     height, width = image.shape[:2]
     kind = rng.integers(5)

@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 import torch
 
-from usv_obstacle_detection.detection.preparation import resized, stretched, working_size
-from usv_obstacle_detection.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.core.images import resize
+from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.detection.preparation import stretch_contrast, working_size
 from usv_obstacle_detection.training import camera_faults, pasting
 from usv_obstacle_detection.training.pasting import log_uniform
 
@@ -30,15 +31,15 @@ ONE_SIDED_SHARE = 0.07  # of crops that lie wholly above or wholly below the wat
 SMALL_AREA = 1500  # pixels; smaller obstacles weigh more, so that they count at all
 
 
-class Frame(NamedTuple):
+class LabelledImage(NamedTuple):
     image: np.ndarray
     labels: np.ndarray
 
     @classmethod
-    def at_working_size(cls, image: np.ndarray, labels: np.ndarray) -> Frame:
+    def at_working_size(cls, image: np.ndarray, labels: np.ndarray) -> LabelledImage:
         size = working_size(image.shape[1], image.shape[0])
         nearest = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return cls(resized(image, size), nearest)
+        return cls(resize(image, size), nearest)
 
     @property
     def clutter(self) -> float:
@@ -53,11 +54,11 @@ class Frame(NamedTuple):
 class Pool:
     """Frames that are drawn alike, and their weight among the pools."""
 
-    frames: list[Frame]
+    frames: list[LabelledImage]
     weight: float
 
     @cached_property
-    def chances(self) -> np.ndarray:
+    def probabilities(self) -> np.ndarray:
         """Open water is soon learnt, so cluttered frames come up to 5 times as often."""
         ranks = np.argsort(np.argsort([frame.clutter for frame in self.frames]))
         weights = 1 + 4 * (ranks / len(ranks)) ** 2
@@ -71,7 +72,7 @@ class Batch(NamedTuple):
     blind: torch.Tensor  # N
 
 
-def targets_of(labels: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray]:
+def make_targets(labels: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray]:
     """The `targets` and `weights` of one label image. `power` sets how much small things weigh."""
     half = (labels.shape[1] // 2, labels.shape[0] // 2)
     water, sky, solid, known = (
@@ -93,7 +94,9 @@ def targets_of(labels: np.ndarray, power: float) -> tuple[np.ndarray, np.ndarray
 class Crops(torch.utils.data.Dataset[Batch]):
     def __init__(self, pools: list[Pool], cut_outs: list[np.ndarray], seed: int) -> None:
         self._pools, self._seed = pools, seed
-        self._chances = np.array([pool.weight for pool in pools]) / sum(p.weight for p in pools)
+        self._probabilities = np.array([pool.weight for pool in pools]) / sum(
+            p.weight for p in pools
+        )
         self._paster = pasting.Paster(cut_outs, np.random.default_rng(seed))
 
     def __getitem__(self, step: int) -> Batch:
@@ -105,26 +108,28 @@ class Crops(torch.utils.data.Dataset[Batch]):
     def whole_frames(self, each: int) -> list[np.ndarray]:
         """A few frames of every pool, as the PEN is given them."""
         spread = [f for pool in self._pools for f in pool.frames[:: -(-len(pool.frames) // each)]]
-        return [stretched(frame.image) for frame in spread]
+        return [stretch_contrast(frame.image) for frame in spread]
 
     def _sample(self, rng: np.random.Generator, width: int, height: int) -> tuple[np.ndarray, ...]:
-        pool = self._pools[rng.choice(len(self._pools), p=self._chances)]
-        frame = pool.frames[rng.choice(len(pool.frames), p=pool.chances)]
+        pool = self._pools[rng.choice(len(self._pools), p=self._probabilities)]
+        frame = pool.frames[rng.choice(len(pool.frames), p=pool.probabilities)]
         image, labels = self.crop(rng, frame, width, height)
-        image, blind = camera_faults.recoloured(rng, image), rng.random() < BLIND_SHARE
+        image, blind = camera_faults.recolour(rng, image), rng.random() < BLIND_SHARE
         spoilt = rng.random() < SPOILT_SHARE
         if blind:
-            image, labels = camera_faults.blinded(rng, image), np.full_like(labels, UNKNOWN)
+            image, labels = camera_faults.make_blind(rng, image), np.full_like(labels, UNKNOWN)
         elif spoilt:
-            image = camera_faults.degraded(rng, image)
+            image = camera_faults.degrade(rng, image)
         # In a spoilt picture a small thing may be past seeing; to insist would teach guessing.
         return (
-            stretched(image),
-            *targets_of(labels, 0.4 if spoilt else 0.65),
+            stretch_contrast(image),
+            *make_targets(labels, 0.4 if spoilt else 0.65),
             np.array(blind, np.float32),
         )
 
-    def crop(self, rng: np.random.Generator, frame: Frame, width: int, height: int) -> Frame:
+    def crop(
+        self, rng: np.random.Generator, frame: LabelledImage, width: int, height: int
+    ) -> LabelledImage:
         """Cut an upright window, add things to it, and roll it."""
         roll = rng.uniform(-38, 38) if rng.random() < 0.3 else rng.normal(0, 3)
         cos, sin = abs(np.cos(np.radians(roll))), abs(np.sin(np.radians(roll)))
@@ -143,12 +148,12 @@ class Crops(torch.utils.data.Dataset[Batch]):
             self._paster.paste(rng, image, labels, large=True)
         turn = cv2.getRotationMatrix2D(((upright[0] - 1) / 2, (upright[1] - 1) / 2), roll, 1)
         turn[:, 2] += (np.array([width, height]) - upright) / 2
-        return _warped(Frame(image, labels), turn, (width, height), black=False)
+        return _warp(LabelledImage(image, labels), turn, (width, height), black=False)
 
     @staticmethod
     def _window(
-        rng: np.random.Generator, frame: Frame, size: tuple[int, int], height: int
-    ) -> Frame:
+        rng: np.random.Generator, frame: LabelledImage, size: tuple[int, int], height: int
+    ) -> LabelledImage:
         rows, columns = frame.labels.shape
         zoom = log_uniform(rng, 1.3, 2.6) if rng.random() < 0.12 else log_uniform(rng, 0.62, 1.35)
         zoom = max(zoom, 0.85 * height / rows)
@@ -161,10 +166,10 @@ class Crops(torch.utils.data.Dataset[Batch]):
             y = np.clip(y, (rows - spare_y) / 2, (rows + spare_y) / 2)
         wide *= rng.choice([-1, 1])
         move = np.array([[wide, 0, size[0] / 2 - wide * x], [0, zoom, size[1] / 2 - zoom * y]])
-        return _warped(frame, move, size, black=rng.random() < 0.1)
+        return _warp(frame, move, size, black=rng.random() < 0.1)
 
 
-def _one_side(rng: np.random.Generator, frame: Frame) -> Frame:
+def _one_side(rng: np.random.Generator, frame: LabelledImage) -> LabelledImage:
     """Only what is below the water's edge, or only what is above it, where there is enough."""
     water = frame.labels == WATER
     edge = water.argmax(axis=0)[water.any(axis=0)]
@@ -175,13 +180,15 @@ def _one_side(rng: np.random.Generator, frame: Frame) -> Frame:
         np.s_[: int(edge.min() * rng.uniform(0.6, 1))],
     )
     rows = below if rng.random() < 0.55 else above
-    return Frame(frame.image[rows], frame.labels[rows]) if len(water[rows]) >= 64 else frame
+    return LabelledImage(frame.image[rows], frame.labels[rows]) if len(water[rows]) >= 64 else frame
 
 
-def _warped(frame: Frame, move: np.ndarray, size: tuple[int, int], black: bool) -> Frame:
+def _warp(
+    frame: LabelledImage, move: np.ndarray, size: tuple[int, int], black: bool
+) -> LabelledImage:
     """Beyond the frame lies its mirror image or, as in a fisheye's corners, black."""
     border = cv2.BORDER_CONSTANT if black else cv2.BORDER_REFLECT
-    return Frame(
+    return LabelledImage(
         cv2.warpAffine(frame.image, move, size, None, cv2.INTER_LINEAR, border),
         cv2.warpAffine(frame.labels, move, size, None, cv2.INTER_NEAREST, border, (NOT_WATER,)),
     )

@@ -17,15 +17,13 @@ import torch.nn.functional as F
 from onnxruntime import quantization
 from torch import nn
 
+from usv_obstacle_detection.detection.networks.pen import Pen, as_input
 from usv_obstacle_detection.detection.preparation import GREY
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, Weights
 from usv_obstacle_detection.training import graph_edits
-from usv_obstacle_detection.training.network import Pen, as_input
 
 
-def _traced(
-    network: nn.Module, example: torch.Tensor, name: str, any_size: bool
-) -> onnx.ModelProto:
+def _trace(network: nn.Module, example: torch.Tensor, name: str, any_size: bool) -> onnx.ModelProto:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter warns of its own successor
@@ -60,7 +58,7 @@ def int8_graph(pen: Pen, samples: Iterable[np.ndarray]) -> bytes:
     pen = copy.deepcopy(pen)
     # Integer kernels need input channels in fours; the fourth gets no weight.
     pen.stem.conv.weight.data = F.pad(pen.stem.conv.weight.data, (0,) * 5 + (1,))
-    traced = _traced(pen, torch.zeros(1, 4, 64, 64), "centred", any_size=True)
+    traced = _trace(pen, torch.zeros(1, 4, 64, 64), "centred", any_size=True)
     pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(GREY, np.uint8)}
     logging.disable(logging.WARNING)  # advice to pre-process a graph that is folded already
     try:
@@ -102,5 +100,5 @@ class _FromBgra(nn.Module):
 
 def paper_weights(network: nn.Module, side: int) -> Weights:
     example = torch.zeros(1, side, side, 4, dtype=torch.uint8)
-    graph = _traced(_FromBgra(network), example, "bgra", any_size=False)
+    graph = _trace(_FromBgra(network), example, "bgra", any_size=False)
     return Weights(PAPER_PEN, _parameters(network), graph.SerializeToString())

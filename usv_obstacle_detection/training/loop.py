@@ -12,11 +12,11 @@ from rich.progress import track
 from torch import nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from usv_obstacle_detection.detection.networks.pen import ConvNorm, Pen, as_input
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.training.crops import Batch
 from usv_obstacle_detection.training.device import mixed_precision, training_device
 from usv_obstacle_detection.training.loss import pen_loss
-from usv_obstacle_detection.training.network import ConvNorm, Pen, as_input
 
 CHECKPOINT_STEPS = 500
 LIVE_NORMS = 0.8  # share of the steps in which the decoder's batch statistics still move

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 
 from usv_obstacle_detection.detection import pen_em
-from usv_obstacle_detection.detection.mixture import NEIGHBOURS, Backend, log_odds
+from usv_obstacle_detection.detection.mixture import NEIGHBOURS, Backend, to_log_odds
 from usv_obstacle_detection.training.crops import Batch
 
 PRIOR_SHARE = 0.3
@@ -21,9 +21,9 @@ def _neighbours(maps: torch.Tensor) -> torch.Tensor:
 TORCH = Backend(torch, _neighbours)
 
 
-def _segmentation_loss(chances: torch.Tensor, batch: Batch) -> torch.Tensor:
+def _segmentation_loss(probabilities: torch.Tensor, batch: Batch) -> torch.Tensor:
     """Taken after enlarging the log-odds, as the detector does, so that edges are sub-cell."""
-    odds = F.interpolate(log_odds(chances, torch), scale_factor=2.0, mode="bilinear")
+    odds = F.interpolate(to_log_odds(probabilities, torch), scale_factor=2.0, mode="bilinear")
     weights = batch.weights * (1 + HARD_PIXELS * (odds.detach().sigmoid() - batch.targets).abs())
     return 2 * F.binary_cross_entropy_with_logits(odds, batch.targets, weights)
 
@@ -32,7 +32,7 @@ def pen_loss(output: torch.Tensor, batch: Batch) -> torch.Tensor:
     output = output.contiguous()
     blindness = output[:, pen_em.BLINDNESS].mean((1, 2))
     return (
-        PRIOR_SHARE * _segmentation_loss(pen_em.priors_of(output, TORCH), batch)
-        + (1 - PRIOR_SHARE) * _segmentation_loss(pen_em.posterior_of(output, TORCH), batch)
+        PRIOR_SHARE * _segmentation_loss(pen_em.compute_priors(output, TORCH), batch)
+        + (1 - PRIOR_SHARE) * _segmentation_loss(pen_em.fit_posterior(output, TORCH), batch)
         + 0.1 * F.binary_cross_entropy_with_logits(blindness, batch.blind)
     )

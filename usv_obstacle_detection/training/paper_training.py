@@ -9,28 +9,28 @@ import numpy as np
 import torch
 from rich.progress import track
 
+from usv_obstacle_detection.annotation import strokes
+from usv_obstacle_detection.core.labels import OBSTACLE, SKY, WATER
+from usv_obstacle_detection.datasets.sites import Site
 from usv_obstacle_detection.detection.mixture import EmSettings, Mixture
+from usv_obstacle_detection.detection.networks.paper_pen import PaperPen
+from usv_obstacle_detection.detection.networks.pen import as_input
 from usv_obstacle_detection.detection.paper_methods import (
     SIDE,
     VOLUME,
     flat_priors,
+    make_thumbnail,
     pixel_features,
-    thumbnail,
 )
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.evaluation.datasets import Site
-from usv_obstacle_detection.labels import OBSTACLE, SKY, WATER
-from usv_obstacle_detection.training import strokes
 from usv_obstacle_detection.training.device import mixed_precision, training_device
 from usv_obstacle_detection.training.loop import Checkpoint
-from usv_obstacle_detection.training.network import as_input
-from usv_obstacle_detection.training.paper_network import PaperPen
 
 EPSILON = 1e-15
 BATCH = 32
 
 
-def soft_truth(small: np.ndarray, scribbled: np.ndarray) -> np.ndarray:
+def make_soft_truth(small: np.ndarray, scribbled: np.ndarray) -> np.ndarray:
     """Equation 1, for a 64 x 64 frame and a label image of strokes. 4 x 64 x 64."""
     covers = [(scribbled == label).astype(float) for label in (OBSTACLE, WATER, SKY)]
     weights = np.array([cv2.resize(c, (SIDE, SIDE), interpolation=cv2.INTER_AREA) for c in covers])
@@ -40,15 +40,15 @@ def soft_truth(small: np.ndarray, scribbled: np.ndarray) -> np.ndarray:
     return mixture.posterior(mixture.gaussians(weights), priors, np.log(EPSILON * VOLUME))
 
 
-def weak_set(sites: list[Site], seed: int) -> tuple[torch.Tensor, torch.Tensor]:
+def make_weak_set(sites: list[Site], seed: int) -> tuple[torch.Tensor, torch.Tensor]:
     """Thumbnails and their soft truth, from strokes generated on the sites' masks."""
     rng, images, truths = np.random.default_rng(seed), [], []
     for site in sites:
         for image, labels in track(site, f"Scribbling {site.name}"):
             if (labels == SKY).any():
-                images.append(thumbnail(image))
-                scribbled = strokes.drawn(strokes.generated(labels, rng), *labels.shape[::-1])
-                truths.append(soft_truth(images[-1], scribbled).astype(np.float32))
+                images.append(make_thumbnail(image))
+                scribbled = strokes.rasterise(strokes.generate(labels, rng), *labels.shape[::-1])
+                truths.append(make_soft_truth(images[-1], scribbled).astype(np.float32))
     if not images:
         raise InputError("the paper's network needs masks that mark the sky (value 2); none does")
     return torch.from_numpy(np.array(images)), torch.from_numpy(np.array(truths))
@@ -60,7 +60,7 @@ def paper_loss(priors: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
 
 
 def train_paper_pen(sites: list[Site], epochs: int, seed: int, checkpoint: Path) -> PaperPen:
-    images, truths = weak_set(sites, seed)
+    images, truths = make_weak_set(sites, seed)
     torch.manual_seed(seed)
     device = training_device()
     pen = PaperPen().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -86,7 +86,7 @@ def train_paper_pen(sites: list[Site], epochs: int, seed: int, checkpoint: Path)
 @torch.no_grad()
 def prior_errors(pen: torch.nn.Module, sites: list[Site], seed: int) -> dict[str, float]:
     """Equations 11 to 13, over every pixel and component."""
-    images, truths = weak_set(sites, seed)
+    images, truths = make_weak_set(sites, seed)
     priors = torch.cat([pen(as_input(part)).softmax(1) for part in images.split(BATCH)])
     mse = (priors - truths).square().mean().item()
     return {"mae": (priors - truths).abs().mean().item(), "mse": mse, "rmse": mse**0.5}

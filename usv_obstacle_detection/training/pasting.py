@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.labels import OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.core.labels import OBSTACLE, SKY, UNKNOWN, WATER
 from usv_obstacle_detection.simulation import sprites
 
 
@@ -82,25 +82,25 @@ class Paster:
             side = min(side, (2.2 if large else 1.1) * np.sqrt(sprite.shape[0] * sprite.shape[1]))
         side = min(side, 260 * aspect**0.5)
         size = (max(2, int(side * aspect**0.5)), max(2, int(side / aspect**0.5)))
-        sprite = self._lit(rng, sprite, size, image, image[foot, column])
+        sprite = self._light(rng, sprite, size, image, image[foot, column])
         if large and rng.random() < 0.5:  # seen at an angle
-            sprite, foot = self._sheared(sprite, rng.uniform(-0.2, 0.2)), foot + size[0] // 20
+            sprite, foot = self._shear(sprite, rng.uniform(-0.2, 0.2)), foot + size[0] // 20
         x, y, water = column - size[0] // 2, foot - len(sprite), labels == WATER
         if rng.random() < 0.8:
-            reflection, lift = self._reflection(rng, sprite)
+            reflection, lift = self._reflect(rng, sprite)
             _stamp(image, reflection, x, foot - lift, water)
         # Whatever lies below the water in the picture (the own bow, a near bank) stays in front.
         allowed = water | (np.arange(len(labels)) < foot - 0.15 * size[1])[:, None]
         labels[_stamp(image, sprite, x, y, allowed)] = OBSTACLE
 
     @staticmethod
-    def _sheared(sprite: np.ndarray, slope: float) -> np.ndarray:
+    def _shear(sprite: np.ndarray, slope: float) -> np.ndarray:
         height, width = sprite.shape[:2]
         shear = np.array([[1, 0, 0], [slope, 1, max(0, -slope * width)]])
         return cv2.warpAffine(sprite, shear, (width, height + int(abs(slope) * width)))
 
     @staticmethod
-    def _lit(
+    def _light(
         rng: np.random.Generator,
         sprite: np.ndarray,
         size: tuple[int, int],
@@ -130,7 +130,7 @@ class Paster:
         return cv2.GaussianBlur(sprite, (3, 3), rng.uniform(0.3, 0.7))
 
     @staticmethod
-    def _reflection(rng: np.random.Generator, sprite: np.ndarray) -> tuple[np.ndarray, int]:
+    def _reflect(rng: np.random.Generator, sprite: np.ndarray) -> tuple[np.ndarray, int]:
         """The mirror image about the waterline, and how far above the lowest point it starts."""
         height, width = sprite.shape[:2]
         opaque = sprite[..., 3] > 100

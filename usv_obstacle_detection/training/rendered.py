@@ -13,9 +13,7 @@ FRAMES_A_WORLD = 4
 KINDS = ["buoy"] * 6 + ["post", "paddler", "boat", "wall"]
 
 
-def rendered_frames(
-    count: int, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def render_frames(count: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Frames and labels; some larger than the working size, so that shrinking smooths them."""
     for _ in range(count // FRAMES_A_WORLD):
         things = []

@@ -1,0 +1,1 @@
+"""Users' strokes, and the page to draw them on."""

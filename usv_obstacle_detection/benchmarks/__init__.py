@@ -1,0 +1,1 @@
+"""Timings, and trials on the rendered sea."""

@@ -1,0 +1,1 @@
+"""From persons to the hidden boats under them."""

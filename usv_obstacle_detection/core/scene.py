@@ -1,0 +1,112 @@
+"""What the detector makes of one frame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.labels import UNKNOWN, WATER
+
+BLIND = "the camera is blind: the frame shows nothing to judge by"
+
+
+class EdgeEnd(IntEnum):
+    """What ends the water at a point of the sea edge."""
+
+    HORIZON = 0
+    SOLID = 1
+    BORDER = 2
+    UNKNOWN = 3
+
+
+@dataclass(frozen=True)
+class SeaEdge:
+    """The far end of the water, for each column of the image. The arrays are empty when blind.
+
+    Rows count the borders between pixels, from 0 to the height. The water lies from `rows` to
+    `near_rows`: downwards, or upwards in the picture of a camera that is mounted `upside_down`.
+    """
+
+    width: int
+    height: int
+    rows: np.ndarray
+    ends: np.ndarray  # EdgeEnd values
+    near_rows: np.ndarray  # where the own hull or the frame cuts the water off
+    upside_down: bool = False
+    reason: str = ""  # why it is blind
+
+    @classmethod
+    def unknown(cls, width: int, height: int, reason: str = BLIND) -> SeaEdge:
+        return cls(width, height, np.empty(0), np.empty(0, np.uint8), np.empty(0), reason=reason)
+
+    @property
+    def blind(self) -> bool:
+        return not len(self.rows)
+
+    def rotate_180(self) -> SeaEdge:
+        """The edge in the same picture turned upside down."""
+        rows, near_rows = self.height - self.rows[::-1], self.height - self.near_rows[::-1]
+        return replace(
+            self,
+            rows=rows,
+            ends=self.ends[::-1],
+            near_rows=near_rows,
+            upside_down=not self.upside_down,
+        )
+
+
+@lru_cache(maxsize=16)
+def source_cells(cells: int, pixels: int) -> np.ndarray:
+    """For each pixel along one side, the cell of the smaller picture that it copies."""
+    ramp = np.arange(cells, dtype=np.uint16)[None]
+    return cv2.resize(ramp, (pixels, 1), interpolation=cv2.INTER_NEAREST_EXACT)[0].astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Pixels are those of the input frame. The full-size images are made when first read."""
+
+    edge: SeaEdge
+    obstacles: Detections
+    coarse_labels: np.ndarray  # at the size the detector worked at
+    doubt: float  # share of the frame where water is neither likely nor unlikely
+    score_evidence: np.ndarray  # a row for each obstacle: what its score rests on
+
+    @classmethod
+    def unknown(cls, width: int, height: int, reason: str = BLIND, doubt: float = 0.0) -> Scene:
+        edge, labels = SeaEdge.unknown(width, height, reason), np.full((1, 1), UNKNOWN, np.uint8)
+        return cls(edge, Detections(), labels, doubt, np.empty((0, 0)))
+
+    def rotate_180(self, width: int, height: int) -> Scene:
+        obstacles, labels = (
+            self.obstacles.rotate_180(width, height),
+            cv2.flip(self.coarse_labels, -1),
+        )
+        return replace(self, edge=self.edge.rotate_180(), obstacles=obstacles, coarse_labels=labels)
+
+    @property
+    def blind(self) -> bool:
+        """True where the frame shows nothing to judge by."""
+        return self.edge.blind
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """H x W uint8: 0 obstacle, 1 water, 2 sky, 4 unknown."""
+        rows = len(self.coarse_labels)
+        size = (self.edge.width, rows)
+        wide = cv2.resize(self.coarse_labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return wide[source_cells(rows, self.edge.height)]
+
+    @cached_property
+    def water_mask(self) -> np.ndarray:
+        return self.labels == WATER
+
+    @cached_property
+    def sea_edge(self) -> np.ndarray:
+        """N x 2 (x, y): a point for each column, left to right; none when blind."""
+        return np.column_stack([np.arange(len(self.edge.rows)), self.edge.rows]).astype(float)

@@ -1,0 +1,56 @@
+"""The water's limits, beam by beam, as a laser scanner would give them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep, to_beams
+
+RANGE_MIN = 0.2
+NUDGE = 0.02  # metres; more than MAVLink's centimetres and float32 can lose
+MAVROS_BINS = 72
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Beams run from starboard to port in the level frame (REP 103)."""
+
+    bearings: np.ndarray  # of each beam's middle
+    hits: np.ndarray  # the least range that the first obstacle may have; inf where none is seen
+    best: np.ndarray  # its most likely range
+    seen: np.ndarray  # how far the water is in view, at the least
+    range_max: float
+
+    @property
+    def clear(self) -> np.ndarray:
+        """How far each beam is known to be free."""
+        return np.minimum(np.minimum(self.hits, self.seen), self.range_max)
+
+    @property
+    def ranges(self) -> np.ndarray:
+        """As in REP 117: +inf is clear to `range_max`, NaN unknown. Near hits are clamped."""
+        rest = np.where(self.seen >= self.range_max, np.inf, np.nan)
+        hit = self.hits < self.range_max - NUDGE
+        return np.where(hit, self.hits.clip(RANGE_MIN + NUDGE), rest)
+
+    def for_mavros(self) -> tuple[float, float, np.ndarray]:
+        """First angle, increment and ranges: clockwise, with clear as just past `range_max`."""
+        merged = -(-len(self.bearings) // MAVROS_BINS)
+        spare = np.full(-len(self.bearings) % merged, np.nan)
+        beams = np.append(self.ranges[::-1], spare).reshape(-1, merged)
+        nearest = np.where(np.isnan(beams), np.inf, beams).min(axis=1)
+        rest = np.where(np.isnan(beams).any(axis=1), np.nan, self.range_max + NUDGE)
+        first = -self.bearings[-1] + (merged - 1) * BEAM / 2
+        return float(first), merged * BEAM, np.where(np.isfinite(nearest), nearest, rest)
+
+
+def make_scan(water: Sweep, things: Sectors, range_max: float) -> Scan:
+    beams, spans = to_beams(water.bearings), to_beams(things.spans)
+    inside = (spans[:, :1] <= beams) & (beams <= spans[:, 1:])
+    hits, best = (
+        np.minimum(shore, np.where(inside, afloat[:, None], np.inf).min(axis=0, initial=np.inf))
+        for shore, afloat in ((water.hits, things.near), (water.best, things.best))
+    )
+    return Scan(water.bearings, hits, best, water.seen, range_max)

@@ -1,0 +1,1 @@
+"""The torch modules. Nothing else in `detection` needs torch."""

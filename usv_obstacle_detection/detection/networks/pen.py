@@ -1,0 +1,138 @@
+"""The default PEN: a MobileNetV4-Conv-Small encoder and a slim feature pyramid."""
+
+from __future__ import annotations
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from usv_obstacle_detection.detection.pen_em import BLINDNESS, CHANNELS
+from usv_obstacle_detection.detection.preparation import GREY
+
+PRETRAINED = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+# Inverted bottlenecks: channels out, first and middle depthwise kernel, stride, expansion.
+STRIDE_16 = [(96, 5, 5, 2, 3), *[(96, 0, 3, 1, 2)] * 4, (96, 3, 0, 1, 4)]
+STRIDE_32 = [
+    (128, 3, 3, 2, 6),
+    (128, 5, 5, 1, 4),
+    (128, 0, 5, 1, 4),
+    (128, 0, 5, 1, 3),
+    *[(128, 0, 3, 1, 4)] * 2,
+]
+
+
+class ConvNorm(nn.Module):
+    def __init__(
+        self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1, relu: bool = True
+    ) -> None:
+        """With `outputs` 0, a depthwise convolution."""
+        super().__init__()
+        groups, outputs = (1, outputs) if outputs else (inputs, inputs)
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, 1, groups, bias=False)
+        self.bn = nn.BatchNorm2d(outputs)
+        self._relu = relu
+        # In bfloat16, a CPU takes ten times as long over this kind of layer's gradient.
+        self._in_float32 = groups > 1 and stride > 1
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if self._in_float32 and x.dtype == torch.bfloat16:
+            with torch.autocast(x.device.type, enabled=False):
+                x = self._linear(x.float()).bfloat16()
+        else:
+            x = self._linear(x)
+        return F.relu(x, inplace=True) if self._relu else x
+
+    def fold(self) -> None:
+        """For inference only: merge the norm into the convolution."""
+        self.conv = fuse_conv_bn_eval(self.conv, self.bn)
+
+    def _linear(self, x: torch.Tensor) -> torch.Tensor:
+        conv, bn = self.conv, self.bn
+        if conv.bias is not None:  # folded for good
+            return conv(x)
+        if bn.training:
+            return bn(conv(x))
+        assert bn.running_var is not None and bn.running_mean is not None
+        # With fixed statistics the norm folds into the kernel, which saves a pass over the image.
+        gain = bn.weight / torch.sqrt(bn.running_var + bn.eps)
+        kernel, bias = conv.weight * gain[:, None, None, None], bn.bias - gain * bn.running_mean
+        return F.conv2d(x, kernel, bias, conv.stride, conv.padding, 1, conv.groups)
+
+
+class Bottleneck(nn.Module):
+    def __init__(
+        self, inputs: int, outputs: int, first: int, middle: int, stride: int, expansion: int
+    ) -> None:
+        super().__init__()
+        wide = inputs * expansion
+        self.dw_start = ConvNorm(inputs, 0, first, relu=False) if first else nn.Identity()
+        self.pw_exp = ConvNorm(inputs, wide)
+        self.dw_mid = ConvNorm(wide, 0, middle, stride) if middle else nn.Identity()
+        self.pw_proj = ConvNorm(wide, outputs, relu=False)
+        self._residual = stride == 1
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        y = self.pw_proj(self.dw_mid(self.pw_exp(self.dw_start(x))))
+        return x + y if self._residual else y
+
+
+def _stage(inputs: int, blocks: list[tuple[int, int, int, int, int]]) -> nn.Sequential:
+    return nn.Sequential(*[Bottleneck(b[0] if i else inputs, *b) for i, b in enumerate(blocks)])
+
+
+class Pen(nn.Module):
+    """N x 3 x H x W (BGR less GREY) -> N x CHANNELS x H/4 x W/4; H and W multiples of 32."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = ConvNorm(3, 32, 3, 2)
+        self.blocks = nn.ModuleList(
+            [
+                nn.Sequential(ConvNorm(32, 32, 3, 2), ConvNorm(32, 32)),
+                nn.Sequential(ConvNorm(32, 96, 3, 2), ConvNorm(96, 64)),
+                _stage(64, STRIDE_16),
+                _stage(96, STRIDE_32),
+            ]
+        )
+        self.top = ConvNorm(128, 96)
+        self.context = nn.Conv2d(96, 96, 1)
+        self.laterals = nn.ModuleList([ConvNorm(c, c, relu=False) for c in (96, 64, 32)])
+        self.merges = nn.ModuleList(
+            nn.Sequential(ConvNorm(c, 0, 3), ConvNorm(c, out))
+            for c, out in ((96, 64), (64, 32), (32, 32))
+        )
+        self.head = nn.Conv2d(32, CHANNELS, 1)
+        assert self.head.bias is not None
+        self.head.bias.data[BLINDNESS] = -4
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x, skips = self.stem(x), []
+        for stage in self.blocks:
+            x = stage(x)
+            skips.append(x)
+        x = self.top(skips.pop())
+        x = x + self.context(F.adaptive_avg_pool2d(x, 1))
+        for lateral, merge in zip(self.laterals, self.merges, strict=True):
+            x = merge(lateral(skips.pop()) + F.interpolate(x, scale_factor=2.0))
+        with torch.autocast(x.device.type, enabled=False):
+            return self.head(x.to(self.head.weight.dtype))
+
+
+def as_input(bgr: torch.Tensor) -> torch.Tensor:
+    """N x H x W x 3 uint8 frames as a network's input."""
+    return bgr.permute(0, 3, 1, 2).float() - GREY
+
+
+def load_pretrained_pen() -> Pen:
+    """A PEN whose encoder has ImageNet weights, which are downloaded once."""
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    pen, stored = Pen(), load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
+    stored["stem.conv.weight"] = stored["conv_stem.weight"].flip(1) / 57.6  # RGB, unit deviation
+    stored = {f".{name}".replace(".bn1.", ".bn.")[1:]: value for name, value in stored.items()}
+    stored |= {f"stem.{name}": value for name, value in stored.items() if name.startswith("bn.")}
+    encoder = {n: stored[n] for n in pen.state_dict() if n.startswith(("stem.", "blocks."))}
+    pen.load_state_dict(encoder, strict=False)
+    return pen

@@ -1,0 +1,128 @@
+"""Between pixels and rays, for the lens models of `sensor_msgs/CameraInfo`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.settings import OpticsSettings
+
+ASPECT_TOLERANCE = 0.01
+_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.02)
+# OpenCV 5 has merged the two.
+_undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+_ANGLES = np.linspace(0, 2.2, 2048)  # off the axis of a fisheye
+
+
+@dataclass(frozen=True)
+class Lens:
+    """Points count the borders between pixels: the picture runs from (0, 0) to (width, height)."""
+
+    width: int
+    height: int
+    focal: np.ndarray  # x, y
+    centre: np.ndarray
+    distortion: np.ndarray = field(default_factory=lambda: np.zeros(5))
+    fisheye: bool = False
+
+    @classmethod
+    def from_hfov(cls, width: int, height: int, degrees: float) -> Lens:
+        focal = width / 2 / np.tan(np.radians(degrees) / 2)
+        return cls(width, height, np.array([focal, focal]), np.array([width, height]) / 2)
+
+    @classmethod
+    def from_info(cls, info: Any, rectified: bool = False) -> Lens | None:
+        """From a ROS 1 or ROS 2 message; None if it holds no calibration."""
+        k, p, d = (
+            np.array(getattr(info, n if hasattr(info, n) else n.upper()), float) for n in "kpd"
+        )
+        if k[0] == 0:
+            return None
+        matrix = p.reshape(3, 4) if rectified else k.reshape(3, 3)
+        focal, centre, model = matrix.diagonal()[:2], matrix[:2, 2] + 0.5, info.distortion_model
+        if not (
+            np.isfinite([*focal, *centre, *d]).all()
+            and focal.min() > 0
+            and info.width
+            and info.height
+        ):
+            raise InputError("camera_info has no size, or a focal length that is not positive")
+        size = (info.width, info.height)
+        if info.roi.width and info.roi.height:  # binning only scales, as `for_picture` does
+            size, centre = (
+                (info.roi.width, info.roi.height),
+                centre - (info.roi.x_offset, info.roi.y_offset),
+            )
+        if not rectified and model in ("equidistant", "fisheye") and not d[4:].any():
+            return cls(*size, focal, centre, np.append(d, np.zeros(4))[:4], fisheye=True)
+        if rectified or not d.any():
+            return cls(*size, focal, centre)
+        if model not in ("plumb_bob", "rational_polynomial") or len(d) not in (4, 5, 8, 12, 14):
+            raise InputError(
+                f"camera_info's model {model!r} with {len(d)} coefficients is not supported"
+            )
+        return cls(*size, focal, centre, d)
+
+    def for_picture(self, width: int, height: int) -> Lens:
+        scale = np.array([width / self.width, height / self.height])
+        if abs(scale[0] / scale[1] - 1) > ASPECT_TOLERANCE:
+            raise InputError(
+                f"camera_info is for {self.width}x{self.height}, another shape than the "
+                f"{width}x{height} frames; calibrate at this size, or set its roi"
+            )
+        focal, centre = self.focal * scale, self.centre * scale
+        return replace(self, width=width, height=height, focal=focal, centre=centre)
+
+    def rotate_180(self) -> Lens:
+        """The lens of the picture turned upside down: all terms but the radial ones change sign."""
+        signs = np.array([1, 1, -1, -1, 1, 1, 1, 1, *[-1] * 6])[: len(self.distortion)]
+        distortion = self.distortion * (1 if self.fisheye else signs)
+        return replace(self, centre=(self.width, self.height) - self.centre, distortion=distortion)
+
+    def _fisheye_radii(self) -> np.ndarray:
+        radii = _ANGLES * np.polyval([*self.distortion[::-1], 1], _ANGLES**2)
+        return np.maximum.accumulate(radii)
+
+    def rays(self, points: np.ndarray) -> np.ndarray:
+        """N x 2 points -> N x 3 unit rays in the optical frame."""
+        xy = (points - self.centre) / self.focal
+        z = np.ones(len(xy))
+        if self.fisheye:
+            radius = np.hypot(*xy.T).clip(1e-12)
+            angle = np.interp(radius, self._fisheye_radii(), _ANGLES)
+            xy, z = xy * (np.sin(angle) / radius)[:, None], np.cos(angle)
+        elif self.distortion.any() and len(xy):
+            matrix = np.diag([*self.focal, 1])
+            source = (points - self.centre)[:, None]
+            xy = _undistort(source, matrix, self.distortion, R=None, P=None, criteria=_CRITERIA)[
+                :, 0
+            ]
+        rays = np.column_stack([xy, z])
+        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def points(self, rays: np.ndarray) -> np.ndarray:
+        """The inverse of `rays`."""
+        xy, z = rays[:, :2], rays[:, 2:]
+        if self.fisheye:
+            radius = np.hypot(*xy.T).clip(1e-12)[:, None]
+            xy = xy / radius * np.interp(np.arctan2(radius, z), _ANGLES, self._fisheye_radii())
+        elif self.distortion.any() and len(xy):
+            ahead, none = np.hstack([xy, z.clip(1e-3)]), np.zeros(3)
+            xy = cv2.projectPoints(ahead, none, none, np.eye(3), self.distortion)[0][:, 0]
+        else:
+            xy = xy / z.clip(1e-3)
+        return xy * self.focal + self.centre
+
+
+def choose_lens(info: Any, width: int, height: int, settings: OpticsSettings) -> Lens:
+    """The lens of a frame of this size. Raises InputError if it is not known."""
+    if calibrated := info and Lens.from_info(info, settings.rectified):
+        return calibrated.for_picture(width, height)
+    if settings.hfov:
+        return Lens.from_hfov(width, height, settings.hfov)
+    cause = "camera_info holds no calibration" if info else "no camera_info has come"
+    raise InputError(f"{cause}, and hfov is not set")

@@ -1,0 +1,60 @@
+"""One look at the water, in the level frame. What is made from it knows no pixels or lenses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+BEAM = np.radians(1.0)
+
+
+class Sectors(NamedTuple):
+    """Things on the water, each over a span of bearings at one range."""
+
+    spans: np.ndarray  # N x 2, right and left bearing
+    near: np.ndarray  # the least range that the errors allow
+    best: np.ndarray  # the most likely range
+
+    def pick(self, rows: np.ndarray) -> Sectors:
+        return Sectors(*(part[rows] for part in self))
+
+    @classmethod
+    def join(cls, *parts: Sectors) -> Sectors:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Sweep(NamedTuple):
+    """What ends the water on each beam, from starboard to port."""
+
+    bearings: np.ndarray  # of each beam's middle
+    hits: np.ndarray  # the least range that the shore may have; inf where none is seen
+    best: np.ndarray  # its most likely range
+    seen: np.ndarray  # how far the water is in view, at the least
+
+
+class Errors(NamedTuple):
+    """Bounds, from which the errors of any bearing and range follow."""
+
+    angle: float  # radians, of a waterline's place in the view
+    tilt: float  # radians, of the attitude
+    heave: float  # metres
+    height: float  # metres from the water to the viewpoint
+
+
+@dataclass(frozen=True)
+class Observation:
+    stamp: float
+    time: float  # runs on with the stamps, but never back
+    epoch: int  # rises when stamps jump back or the camera changes: what came before is void
+    heading: float | None  # of the level frame in the world, where an IMU gives it
+    water: Sweep
+    things: Sectors  # to be tracked
+    blocked: Sectors  # all that is in the way besides the shore, keep-out intervals included
+    range_max: float
+    errors: Errors
+
+
+def to_beams(bearings: np.ndarray) -> np.ndarray:
+    return np.round(bearings / BEAM).astype(int)

@@ -1,1 +1,0 @@
-"""Images, videos and bags in; overlays, results and reports out."""

@@ -1,0 +1,69 @@
+"""Reading ROS messages, as rclpy and rosbags give them."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import Any
+
+import numpy as np
+
+from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.images import check_size
+from usv_obstacle_detection.core.scene import BLIND, EdgeEnd, SeaEdge
+from usv_obstacle_detection.errors import InputError
+
+
+def parse_stamp(header: Any) -> int:
+    return header.stamp.sec * 10**9 + header.stamp.nanosec
+
+
+def parse_orientation(imu: Any) -> tuple[float, float, float, float]:
+    """An Imu message's x, y, z, w; zeros if it says that it has none."""
+    q = imu.orientation
+    return (0, 0, 0, 0) if imu.orientation_covariance[0] == -1 else (q.x, q.y, q.z, q.w)
+
+
+def find_info_topic(image_topic: str) -> str:
+    """Where image_transport puts a camera's calibration."""
+    return posixpath.join(posixpath.dirname(image_topic.removesuffix("/compressed")), "camera_info")
+
+
+def parse_sea_edge(message: Any) -> SeaEdge:
+    """A SeaEdge message, from our node or another, with an entry for every column."""
+    width, height = message.width, message.height
+    if message.status != message.STATUS_OK:
+        return SeaEdge.unknown(width, height, message.reason or BLIND)
+    check_size(width, height)
+    x, y, near, ends = (np.asarray(a) for a in (message.x, message.y, message.near_y, message.ends))
+    if not (width and height and 0 < len(x) == len(y) == len(near) == len(ends)):
+        raise InputError(
+            "sea_edge: the image has no size, or the arrays are empty or differ in length"
+        )
+    if not np.isfinite([x, y, near]).all() or (np.diff(x) < 0).any():
+        raise InputError("sea_edge: the points are not finite, or not from left to right")
+    columns = np.arange(width)
+    rows, near_rows = (np.interp(columns, x, values).clip(0, height) for values in (y, near))
+    nearest = np.interp(columns, x, np.arange(len(x))).round().astype(int)
+    outside = (columns < x[0] - 1) | (columns > x[-1] + 1)
+    ends = np.where(outside, EdgeEnd.UNKNOWN, ends[nearest]).astype(np.uint8)
+    return SeaEdge(
+        width, height, np.where(outside, near_rows, rows), ends, near_rows, message.upside_down
+    )
+
+
+def parse_detections(message: Any) -> Detections:
+    """A Detection2DArray, by each box's best hypothesis. A tilted box gives the upright one."""
+    boxes = [detection.bbox for detection in message.detections]
+    rows = [
+        [b.center.position.x, b.center.position.y, b.center.theta, b.size_x, b.size_y]
+        for b in boxes
+    ]
+    x, y, theta, width, height = np.array(rows, float).reshape(-1, 5).T
+    cos, sin = np.abs(np.cos(theta)), np.abs(np.sin(theta))
+    half_x, half_y = np.abs(width * cos + height * sin) / 2, np.abs(width * sin + height * cos) / 2
+    best = [
+        max(((r.hypothesis.score, r.hypothesis.class_id) for r in d.results), default=(0.0, ""))
+        for d in message.detections
+    ]
+    xyxy = np.column_stack([x - half_x, y - half_y, x + half_x, y + half_y])
+    return Detections.of(xyxy, [score for score, _ in best], [name for _, name in best])

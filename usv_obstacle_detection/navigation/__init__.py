@@ -1,1 +1,0 @@
-"""From pixels to metres: camera, attitude, scan and tracks."""

@@ -1,0 +1,81 @@
+"""What a short recording tells of the installation: the own hull, and the camera's mounting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from usv_obstacle_detection.core.labels import WATER
+from usv_obstacle_detection.detection import Scene
+from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.geometry.attitude import IMU_GAP, boat_angles, fit_horizon, to_tilt
+from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
+from usv_obstacle_detection.offline.runner import Pipeline
+from usv_obstacle_detection.recordings.sources import Frame
+from usv_obstacle_detection.settings import AllSettings
+
+MIN_FRAMES = 10
+RARELY_WATER = 0.4
+STEADY = 0.45  # length of a pixel's mean gradient over the mean of its lengths
+MARGIN = 0.012  # of the width, added around the hull
+
+
+def survey_hull(views: Iterable[tuple[np.ndarray, Scene]]) -> np.ndarray:
+    """What hangs on the frame's foot, is rarely water, and stands still while the boat moves.
+
+    True for hull, in the pixels of the first frame. A bank that stays in view is not water
+    either, but its texture slides by.
+    """
+    sums, count = None, 0
+    for bgr, scene in views:
+        if scene.blind:
+            continue
+        if sums is None:
+            size, grid = bgr.shape[1::-1], scene.coarse_labels.shape[::-1]
+        grey = cv2.resize(bgr[..., 1], grid, interpolation=cv2.INTER_AREA)
+        dx, dy = (cv2.Sobel(grey, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
+        water = cv2.resize((scene.coarse_labels == WATER).astype(np.float32), grid)
+        layers = np.array([water, dx, dy, np.hypot(dx, dy)])
+        sums, count = layers if sums is None else sums + layers, count + 1
+    if sums is None or count < MIN_FRAMES:
+        raise InputError(
+            f"{count} usable frames; finding the hull needs {MIN_FRAMES}, taken under way"
+        )
+    water, dx, dy, length = sums / count
+    steadiness = cv2.blur(np.hypot(dx, dy), (9, 9)) / (cv2.blur(length, (9, 9)) + 1)
+    candidates = ((water < RARELY_WATER) & (steadiness > STEADY)).view(np.uint8)
+    candidates = cv2.morphologyEx(candidates, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    parts = cv2.connectedComponents(candidates)[1]
+    hull = np.isin(parts, parts[-3:]) & (parts > 0)
+    if hull[0].any() or hull.mean() > 0.6:
+        raise InputError("the whole view stands still; record while the boat moves and turns")
+    hull = np.maximum.accumulate(hull, axis=0)  # nothing below the hull is water
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (1 + 2 * round(MARGIN * grid[0]),) * 2)
+    widened = cv2.dilate(hull.view(np.uint8), disc)
+    return cv2.resize(widened, size, interpolation=cv2.INTER_NEAREST) > 0
+
+
+def survey_mounting(frames: Iterable[Frame], settings: AllSettings) -> np.ndarray:
+    """N x 2: camera roll and pitch in degrees, by each frame that shows the horizon.
+
+    An IMU takes the waves out. Without one, they must average out.
+    """
+    pipeline, aboard, tilts = Pipeline(settings), settings.corridor_finder, []
+    for frame in frames:
+        if (edge := pipeline(frame).scene.edge).blind:
+            continue
+        up = fit_horizon(*pipeline.finder.turn_upright(edge))
+        if up is not None:
+            imu, stamp = pipeline.finder.imu, frame.stamp / 1e9
+            tilt = rotation(*to_tilt(BODY_FROM_OPTICAL @ up), np.radians(aboard.camera_yaw))
+            if imu.gap(stamp) <= IMU_GAP:
+                tilt = rotation(*boat_angles(imu, stamp, aboard)[:2]).T @ tilt
+            tilts.append(to_tilt(tilt[2]))
+    if len(tilts) < MIN_FRAMES:
+        raise InputError(
+            f"{len(tilts)} frames show a true horizon, and {MIN_FRAMES} are needed. A shore is no "
+            "horizon: record facing open water, or measure the mounting with a spirit level"
+        )
+    return np.degrees(tilts)

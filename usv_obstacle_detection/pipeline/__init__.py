@@ -1,0 +1,1 @@
+"""What is done and sent for each frame, by the nodes and by `usv-detect run` alike."""

@@ -1,0 +1,140 @@
+"""Pictures to look at: results drawn over the frame, and the water from above."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from usv_obstacle_detection.core.images import resize
+from usv_obstacle_detection.core.labels import SKY, UNKNOWN, WATER
+from usv_obstacle_detection.detection import Scene
+
+if TYPE_CHECKING:
+    from usv_obstacle_detection.corridors import Passage
+
+RED, AMBER, YELLOW, GREEN = (40, 40, 255), (0, 170, 255), (60, 255, 255), (90, 230, 70)
+MAGENTA, WHITE, GREY = (255, 80, 255), (255, 255, 255), (110, 110, 110)
+_TINTS = np.zeros((256, 3), np.uint8)
+_TINTS[[0, WATER, SKY, UNKNOWN]] = (40, 90, 160), (255, 140, 0), (230, 230, 230), (0, 0, 0)
+
+
+def _text(
+    picture: np.ndarray, text: str, x: float, y: float, colour: tuple[int, ...] = WHITE
+) -> None:
+    size = max(0.4, len(picture) / 1100)
+    for dx, ink in ((1, (0, 0, 0)), (0, colour)):
+        cv2.putText(
+            picture,
+            text,
+            (int(x) + dx, int(y) + dx),
+            cv2.FONT_HERSHEY_SIMPLEX,
+            size,
+            ink,
+            1,
+            cv2.LINE_AA,
+        )
+
+
+def _lines(
+    picture: np.ndarray, points: np.ndarray, colour: tuple[int, ...], closed: bool = False
+) -> None:
+    corners = points.clip(-1e5, 1e5).round().astype(np.int32)
+    cv2.polylines(picture, [corners], closed, colour, 1 + len(picture) // 600)
+
+
+def _box(picture: np.ndarray, xyxy: np.ndarray, colour: tuple[int, ...]) -> None:
+    _lines(picture, xyxy[np.array([[0, 1], [2, 1], [2, 3], [0, 3]])], colour, closed=True)
+
+
+def draw_scene(bgr: np.ndarray, scene: Scene, max_width: int | None = None) -> np.ndarray:
+    """Water blue, the edge yellow, obstacles red."""
+    scale = min(1, (max_width or bgr.shape[1]) / bgr.shape[1])
+    size = (round(bgr.shape[1] * scale), max(1, round(len(bgr) * scale)))
+    tints = cv2.resize(cv2.applyColorMap(scene.coarse_labels, _TINTS[:, None]), size)
+    picture = cv2.addWeighted(resize(bgr, size), 0.78, tints, 0.22, 0)
+    if scene.blind:
+        _text(picture, "BLIND", 8, len(picture) / 2, RED)
+        return picture
+    _lines(picture, scene.sea_edge * scale, YELLOW)
+    for box, score in zip(scene.obstacles.xyxy * scale, scene.obstacles.scores, strict=True):
+        _box(picture, box, RED)
+        if score >= 0.5:
+            _text(picture, f"{score:.1f}", box[0], box[1] - 3)
+    return picture
+
+
+def draw_passage(picture: np.ndarray, scene: Scene, passage: Passage) -> None:
+    """Add corridors (green), hidden boats (magenta) and their keep-out intervals."""
+    scale, boats = picture.shape[1] / max(1, scene.edge.width), passage.hidden_boats
+    shaded = picture.copy()
+    for c in passage.corridors:
+        foot = scene.edge.near_rows[min(int(c.left_column), scene.edge.width - 1)]
+        outline = np.array([[c.left_column, foot], [c.left_column, c.clear_row]] * 2)
+        outline[2:] = [c.right_column, c.clear_row], [c.right_column, foot]
+        if passage.ranger:
+            bearings = np.linspace(c.left_bearing, c.right_bearing, 12)
+            outline[[0, 3], 0] = passage.ranger.points(
+                bearings[[0, -1]], 2 * passage.ranger.height
+            )[:, 0]
+            outline = np.vstack(
+                [outline[:1], passage.ranger.points(bearings, c.clear_range), outline[3:]]
+            )
+        cv2.fillPoly(shaded, [(outline * scale).clip(-1e5, 1e5).astype(np.int32)], GREEN)
+    cv2.addWeighted(picture, 0.75, shaded, 0.25, 0, picture)
+    for box, (left, right), row in zip(
+        boats.xyxy, boats.keep_out, boats.keep_out_rows, strict=True
+    ):
+        _box(picture, box * scale, MAGENTA)
+        _lines(
+            picture,
+            np.array([[left, box[1]], [left, row], [right, row], [right, box[1]]]) * scale,
+            WHITE,
+        )
+    _text(picture, passage.status.name.lower().replace("_", " "), 6, 0.03 * len(picture) + 10)
+
+
+def draw_from_above(passage: Passage, side: int, extent: float) -> np.ndarray:
+    """A square chart with the bow up and `extent` metres from bottom to top."""
+    chart, origin = np.full((side, side, 3), 32, np.uint8), np.array([side / 2, side * 0.96])
+
+    def place(bearings: np.ndarray, ranges: np.ndarray | float) -> np.ndarray:
+        return origin - (np.array([np.sin(bearings), np.cos(bearings)]) * ranges).T * side / extent
+
+    if scan := passage.scan:
+        cv2.fillPoly(
+            chart,
+            [np.vstack([origin, place(scan.bearings, scan.clear)]).astype(np.int32)],
+            (110, 70, 25),
+        )
+        for c in passage.corridors:
+            arc = place(np.linspace(c.left_bearing, c.right_bearing, 12), c.clear_range)
+            cv2.fillPoly(chart, [np.vstack([origin, arc]).astype(np.int32)], (70, 150, 55))
+        hit = np.isfinite(scan.ranges)
+        for x, y in place(scan.bearings[hit], scan.ranges[hit]).astype(int).tolist():
+            cv2.circle(chart, (x, y), 1 + side // 400, RED, -1)
+    for ring in np.arange(1, 4) * extent / 4:
+        cv2.circle(
+            chart, origin.astype(int).tolist(), int(ring * side / extent), GREY, 1, cv2.LINE_AA
+        )
+        _text(
+            chart,
+            f"{ring:g} m",
+            origin[0] + 3,
+            origin[1] - ring * side / extent - 3,
+            (170, 170, 170),
+        )
+    for track in (track for track in passage.tracks if track.confirmed):
+        x, y = origin - track.position[::-1] * side / extent
+        colour = RED if np.isfinite(track.time_to_collision) else AMBER
+        cv2.circle(
+            chart,
+            (int(x), int(y)),
+            max(3, int(track.width / 2 * side / extent)),
+            colour,
+            1,
+            cv2.LINE_AA,
+        )
+        _text(chart, str(track.id), x + 6, y - 4, colour)
+    return chart

@@ -1,0 +1,1 @@
+"""Following things over time, in the boat's frame."""

@@ -1,0 +1,1 @@
+"""Large pretrained models that pseudo-label frames without masks."""
