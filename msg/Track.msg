@@ -7,4 +7,6 @@ geometry_msgs/Vector3 velocity  # metres a second, our own turning left out
 float64[16] covariance          # of x, y, vx, vy, row by row
 float32 width                   # metres
 float32 time_to_collision       # seconds; +inf if it passes clear
+string class_id                 # buoy, boat, person, or obstacle for all else and in doubt
+string colour                   # red, green, yellow, black, white, blue, or empty in doubt
 float32 unseen                  # seconds since it was last seen

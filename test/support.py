@@ -12,6 +12,7 @@ from usv_obstacle_detection.simulation.renderer import Pose, Renderer
 from usv_obstacle_detection.simulation.world import Thing, Weather
 
 HFOV = 80.0
+LIMIT = 120  # seconds for any child process
 START = 1_700_000_000 * 10**9
 
 

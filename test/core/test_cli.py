@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import cli, fake_yolo, renderer, write_bag
+from support import LIMIT, cli, fake_yolo, renderer, write_bag
 
 from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.errors import InputError
@@ -161,7 +161,7 @@ def test_an_interrupted_run_leaves_whole_lines_with_their_masks(tmp_path, frame,
     ):
         time.sleep(0.01)
     process.send_signal(how)
-    assert process.wait() != 0
+    assert process.wait(LIMIT) != 0
     assert all(
         cv2.imread(str(out / f"masks/{line['image']}.png")) is not None for line in lines(out)
     )
@@ -169,7 +169,10 @@ def test_an_interrupted_run_leaves_whole_lines_with_their_masks(tmp_path, frame,
 
 def test_errors_are_one_line_and_need_neither_torch_nor_ros(tmp_path, frame):
     failed = subprocess.run(
-        [*COMMAND, "run", tmp_path / "no", "--out", tmp_path], capture_output=True, text=True
+        [*COMMAND, "run", tmp_path / "no", "--out", tmp_path],
+        capture_output=True,
+        text=True,
+        timeout=LIMIT,
     )
     assert (failed.returncode, failed.stderr) == (
         1,
@@ -179,7 +182,7 @@ def test_errors_are_one_line_and_need_neither_torch_nor_ros(tmp_path, frame):
     program = "import sys; sys.modules.update(torch=None, rclpy=None, onnx=None)\n"
     program += "from usv_obstacle_detection.cli import main; main()"
     words = ["run", tmp_path / "a.png", "--out", tmp_path / "out", "--device", "cpu"]
-    subprocess.run([sys.executable, "-c", program, *words], check=True)
+    subprocess.run([sys.executable, "-c", program, *words], check=True, timeout=LIMIT)
 
 
 def test_the_wheel_holds_all_that_the_package_reads(tmp_path):
@@ -192,6 +195,7 @@ def test_the_wheel_holds_all_that_the_package_reads(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, tmp_path / "src"],
         check=True,
+        timeout=LIMIT,
     )
     names = {Path(name).name for name in zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()}
     assert {

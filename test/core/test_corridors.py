@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import LIMIT
 
 from usv_obstacle_detection.corridors import CorridorFinder, Status, free_corridors
 from usv_obstacle_detection.detection import EdgeEnd, SeaEdge
@@ -155,3 +159,24 @@ def test_an_unmasked_bow_is_named():
         and "hull_mask" in passages[-1].reason
         and "bow" not in passages[0].reason
     )
+
+
+def test_tracks_and_the_imu_survive_a_change_of_settings():
+    settings, box = FinderSettings(camera_height=1, hfov=80), np.array([[300.0, 270, 330, 300]])
+    finder = CorridorFinder(settings)
+    for step in range(30):
+        finder.add_imu(1 + step / 50, (0, 0, 0, 1))
+    before = [finder(1 + step / 10, edge(), box) for step in range(4)][-1]
+    finder.configure(settings.update({"margin": 1.0}))
+    after = finder(1.4, edge(), box)
+    assert (
+        "imu" in after.sources
+        and after.tracks[0].confirmed
+        and after.tracks[0].id == before.tracks[0].id
+    )
+    assert after.corridors[0].right_bearing > before.corridors[0].right_bearing
+
+
+def test_importing_corridors_loads_no_network_runtime():
+    program = "import sys, usv_obstacle_detection.corridors; sys.exit('onnxruntime' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=LIMIT)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import LIMIT
 
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.messages import build
@@ -156,7 +157,7 @@ def test_any_message_gives_a_frame_or_a_clear_error(encoding, width, height, ste
 
 def test_we_decode_as_cv_bridge_does_and_it_reads_what_we_publish(frame, detector):
     if subprocess.run(
-        ["sh", "-c", "/usr/bin/python3 -c 'import cv_bridge'"], capture_output=True
+        ["sh", "-c", "/usr/bin/python3 -c 'import cv_bridge'"], capture_output=True, timeout=LIMIT
     ).returncode:
         pytest.skip("needs the system's python3-cv-bridge")
     sent = [raw(frame, e, big) for e in [*COLOUR, "mono8", "mono16"] for big in (False, True)]
@@ -169,6 +170,7 @@ def test_we_decode_as_cv_bridge_does_and_it_reads_what_we_publish(frame, detecto
         input=pickle.dumps(jobs),
         capture_output=True,
         check=True,
+        timeout=LIMIT,
     )
     theirs = [
         r and np.frombuffer(r[1], np.uint8).reshape(r[0]) for r in pickle.loads(output.stdout)

@@ -113,7 +113,21 @@ def test_real_tensors(data, tmp_path, name, box, score):
     assert name != "010" or not len(found.boats)
 
 
-def test_classes_by_name_in_any_case_or_by_coco_number():
-    names = ["Person", " BOAT", "SurfBoard", "0", 1, "8", "9.0", "37", "42", "dog", "16", ""]
-    found = Detections.from_named(np.zeros((12, 4)), np.ones(12), names)
-    assert found.classes.tolist() == ["person", "boat", "boat", "person", "person"] + ["boat"] * 4
+@pytest.mark.parametrize(
+    ("names", "kind", "colour"),
+    [
+        (["Person", "0", 1, "kayaker", "PEOPLE"], "person", ""),
+        (
+            [" BOAT", "SurfBoard", "8", "9.0", "37", "42", "sailboat", "Vessels", "cargo ship"],
+            "boat",
+            "",
+        ),
+        (["red_buoy", "buoy_red", "Red-Ball", "RedBuoy"], "buoy", "red"),
+        (["buoy", "red_green_buoy"], "buoy", ""),
+        (["swimmer"], "swimmer", ""),
+        (["dog", "16", "", "obstacle"], "obstacle", ""),
+    ],
+)
+def test_classes_by_name_in_any_case_or_by_coco_number(names, kind, colour):
+    found = Detections.from_named(np.zeros((len(names), 4)), np.ones(len(names)), names)
+    assert set(found.classes) == {kind} and set(found.colours) == {colour}

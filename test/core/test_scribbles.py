@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from support import cli, rendered
+from support import LIMIT, cli, rendered
 
 from usv_obstacle_detection.annotation import strokes
 from usv_obstacle_detection.annotation.scribbles import Scribbles, pick_least_sure
@@ -89,7 +89,7 @@ def test_drawing_in_a_real_browser(tmp_path):
             assert stored() == [["water", "obstacle", "water"], ["sky"]]
             page.screenshot(path=tmp_path / "page.png")
             server.send_signal(signal.SIGINT)
-            assert server.wait() == 0
+            assert server.wait(LIMIT) == 0
             draw(0)
             expect(page.get_by_role("status")).to_contain_text("Not saved")
     finally:

@@ -13,7 +13,8 @@ from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.protocol import Marks
 from usv_obstacle_detection.training import loop
-from usv_obstacle_detection.training.crops import Crops, LabelledImage, Pool
+from usv_obstacle_detection.training.crops import Crops, Pool
+from usv_obstacle_detection.training.examples import Example
 from usv_obstacle_detection.training.paper_training import make_soft_truth
 
 VIEWS = [rendered([("buoy", 5, 1)], shore=True, seed=seed, pitch=seed / 20) for seed in range(3)]
@@ -96,7 +97,7 @@ def test_teachers_label_boxed_frames_and_leave_out_what_is_held_out(site, tmp_pa
 
 
 def test_crops_depend_on_the_seed_and_step_alone_and_hold_pasted_obstacles():
-    sea = LabelledImage.at_working_size(rendered().bgr, rendered().labels)
+    sea = Example.from_mask(rendered().bgr, rendered().labels)
     first, second = (Crops([Pool([sea], 1)], [], seed=4) for _ in range(2))
     batches = [first[step] for step in range(3)]
     assert torch.equal(batches[2].images, second[2].images) and not torch.equal(

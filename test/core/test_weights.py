@@ -28,12 +28,12 @@ def test_torch_and_onnx_agree(device, frame):
         frame[:, ::-1].copy(),
         frame[32:, :256].copy(),
     ):  # replayed, then a new shape
-        ours, theirs = (pen_em.fit_posterior(run(bgr)) for run in runners)
+        ours, theirs = (pen_em.fit_posterior(run(bgr)[0]) for run in runners)
         assert np.abs(ours - theirs).mean() < 0.005  # the graph is 8-bit
         assert (ours.argmax(axis=0) == theirs.argmax(axis=0)).mean() > 0.99
     weights = Weights.load(None, PAPER_PEN)
     ours, theirs = (
-        softmax(run(make_thumbnail(frame)))
+        softmax(run(make_thumbnail(frame))[0])
         for run in (TorchRunner(weights, device), OnnxRunner(weights, 1))
     )
     assert np.abs(ours - theirs).mean() < (1e-5 if device == "cpu" else 5e-3)

@@ -8,8 +8,9 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
-from support import START, camera_info
+from support import LIMIT, START, camera_info
 
+from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, SHIPPED
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.msg import CorridorArray
@@ -103,7 +104,7 @@ def test_a_killed_node_is_missed_and_its_successor_heard(ros, frame):
     ros.camera(frame)
     ros.next("corridors", steering)
     ros.processes["obstacle_detector"].kill()
-    ros.processes["obstacle_detector"].wait()
+    ros.processes["obstacle_detector"].wait(LIMIT)
     unknown(ros, "silent")
     ros.launch("obstacle_detector")
     ros.next("corridors", steering)
@@ -211,3 +212,16 @@ def test_lost_best_effort_frames_are_reported_with_the_remedy(ros, frame):
     ros.launch("obstacle_detector")
     ros.camera(frame, reliable=False, stamp=lambda i: START + (i + i // 2 * 2) * 10**9)
     assert "shared_memory.xml" in ros.diagnosis("obstacle_detector", "are lost").message
+
+
+def test_a_parameter_change_does_not_forget_a_person_detector_that_fell_silent(ros, frame):
+    ros.listen("corridors")
+    ros.launch(max_detection_age=0.5, **METRES)
+    ros.camera(frame)
+    stop = ros.stream(lambda _: ros.send("detections", build.detections(ros.head(), Detections())))
+    ros.next("corridors", lambda m: "detections" in m.sources)
+    stop()
+    unknown(ros, "person detector is silent")
+    assert set_parameters(ros, "corridor_finder", margin=0.6).successful
+    for _ in range(5):
+        assert ros.next("corridors").status == CorridorArray.STATUS_UNKNOWN

@@ -6,7 +6,7 @@ import time
 import cv2
 import pytest
 from harness import wait
-from support import noisy
+from support import LIMIT, noisy
 
 from usv_obstacle_detection.messages import build
 
@@ -38,8 +38,6 @@ def test_720p_frames_of_a_default_camera_arrive(ros, frame, reliable):
         wait(lambda b=before, e=end: len(answers) > b or time.monotonic() > e)
         if index + 1 - (len(answers) - start) > 1:
             break
-    if len(answers) - start < 99 and not reliable and os.environ.get("USV_PRIVATE_NETWORK") is None:
-        pytest.skip("this machine's socket buffers are too small; see docs/troubleshooting.md")
     assert len(answers) - start >= 99
 
 
@@ -64,7 +62,7 @@ def test_a_planner_on_another_computer_hears_us(ros, frame, monkeypatch):
         ]
 
     def ip(command):
-        subprocess.run(["ip", *command.split()], check=True)
+        subprocess.run(["ip", *command.split()], check=True, timeout=LIMIT)
 
     try:
         for host in hosts:
@@ -76,7 +74,9 @@ def test_a_planner_on_another_computer_hears_us(ros, frame, monkeypatch):
                 ip(f"-n {host} link set {link} up")
         for host in hosts:  # Fast DDS looks for running links only once, when it starts
             show = ["ip", "-n", host, "link", "show", "cable"]
-            wait(lambda command=show: b"state UP" in subprocess.check_output(command))
+            wait(
+                lambda command=show: b"state UP" in subprocess.check_output(command, timeout=LIMIT)
+            )
         cv2.imwrite(str(ros.folder / "1.png"), frame)
         cv2.imwrite(str(ros.folder / "2.png"), noisy(frame, 0))
         monkeypatch.setenv(
@@ -88,4 +88,4 @@ def test_a_planner_on_another_computer_hears_us(ros, frame, monkeypatch):
         assert subprocess.run(planner, timeout=60).returncode == 0
     finally:
         for host in hosts:
-            subprocess.run(["ip", "netns", "delete", host])
+            subprocess.run(["ip", "netns", "delete", host], timeout=LIMIT)

@@ -2,18 +2,20 @@ import json
 import re
 import signal
 import subprocess
+import time
+from collections import defaultdict
 
 import cv2
 import numpy as np
 import pytest
-from harness import PROFILE, PROGRAMS, Harness, stamp_of, wait
+from harness import PROFILE, PROGRAMS, TYPES, Harness, stamp_of, wait
+from rclpy.serialization import deserialize_message
 from rosbags.rosbag2 import Reader
 from scipy.spatial.transform import Rotation
-from support import START, camera_info, fake_yolo, imu, rendered, write_bag
+from support import LIMIT, START, camera_info, fake_yolo, imu, rendered, write_bag
 
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.messages import build
-from usv_obstacle_detection.messages.parse import parse_detections
 from usv_obstacle_detection.msg import CorridorArray
 from usv_obstacle_detection.ros.conversion import message_class
 
@@ -25,41 +27,55 @@ def is_open(message, column):
 
 
 @pytest.mark.parametrize("source", ["real", "rendered"])
-def test_live_node_gives_the_same_masks_as_the_command_line(ros, source, request, tmp_path):
+def test_the_nodes_and_run_send_the_same_on_every_topic(ros, source, request, tmp_path):
     if source == "real":
-        paths = sorted((request.getfixturevalue("data") / "unlabelled/river").iterdir())[::12]
+        paths = sorted((request.getfixturevalue("data") / "clips/gates").iterdir())[:5]
         frames = [cv2.imread(str(path)) for path in paths]
     else:
-        frames = [rendered([("buoy", 5 + i, 1)], roll=i / 20).bgr for i in range(4)]
-    bag = write_bag(tmp_path / "bag", frames)
-    subprocess.run([PROGRAMS / "usv-detect", "run", bag, "--out", tmp_path / "out"], check=True)
-    lines = [json.loads(line) for line in (tmp_path / "out/frames.jsonl").read_text().splitlines()]
+        frames = [
+            rendered([("buoy", 7 - i / 4, 1), ("paddler", 9, -3)], roll=i / 50).bgr
+            for i in range(5)
+        ]
+    frames += [frames[0] * 0, *[frames[0]] * 3]  # blind, and then frozen
+    values = METRES | {
+        "frozen_timeout": 0.001,
+        "mavros_scan": True,
+        "camera_timeout": 60,
+        "scan_frame": "level",
+    }
+    (params := tmp_path / "p.yaml").write_text(json.dumps({"/**": {"ros__parameters": values}}))
+    bag, out = write_bag(tmp_path / "bag", frames, topic="/image"), tmp_path / "out"
+    subprocess.run(
+        [PROGRAMS / "usv-detect", "run", bag, "--out", out, "--bag", "--params", params],
+        check=True,
+        timeout=LIMIT,
+    )
+    written = defaultdict(list)
+    with Reader(out / "bag") as reader:
+        for connection, _, raw in reader.messages():
+            topic = connection.topic if connection.topic == "/tf" else connection.topic[1:]
+            written[topic].append(
+                deserialize_message(bytes(raw), message_class(connection.msgtype))
+            )
+    assert set(written) == set(TYPES) - {"detections", "cmd_vel", "/diagnostics"}
+    assert "frozen" in written["sea_edge"][-1].reason == written["corridors"][-1].reason
 
-    ros.listen("water_mask", "obstacles", "overlay")
-    ros.launch("obstacle_detector", image_topic="cam/raw")
-    stop = ros.camera(frames[0], "cam/raw")
-    for topic in ("water_mask", "obstacles", "overlay"):
-        ros.next(topic)
-    stop()
+    ros.listen(*written)
+    ros.launch(params_file=params)
+    camera = ros.publisher("image", "sensor_msgs/msg/Image")
+    for topic in written:  # ours has been found by each publisher, and each node's by the other
+        wait(lambda t=topic: ros.node.count_publishers(t), topic)
+    wait(camera.get_subscription_count)
+    time.sleep(2)
     with Reader(bag) as reader:
-        for (_, _, raw), line in zip(reader.messages(), lines, strict=True):
-            ros.publisher("cam/raw", "sensor_msgs/msg/Image").publish(bytes(raw))
-            mask, boxes = (
-                wait(
-                    lambda t=topic, s=line["stamp_ns"]: [
-                        m for m in ros.heard[t] if stamp_of(m) == s
-                    ]
-                )[0]
-                for topic in ("water_mask", "obstacles")
-            )
-            labels = cv2.imread(
-                str(tmp_path / f"out/masks/{line['image']}.png"), cv2.IMREAD_UNCHANGED
-            )
-            assert (mask.encoding, mask.header.frame_id) == ("mono8", "camera_optical")
-            assert np.array_equal(np.reshape(mask.data, labels.shape), (labels == 1) * 255)
-            assert parse_detections(boxes).xyxy.tolist() == [
-                [b["x1"], b["y1"], b["x2"], b["y2"]] for b in line["obstacles"]
-            ]
+        for (_, _, raw), answer in zip(reader.messages(), written["corridors"], strict=True):
+            camera.publish(bytes(raw))
+            wait(lambda a=answer: stamp_of(a) in map(stamp_of, ros.heard["corridors"]))
+    for topic, expected in written.items():
+        wait(lambda t=topic: repr(written[t][-1]) in map(repr, ros.heard[t][-3:]), topic)
+        assert list(map(repr, ros.heard[topic][-len(expected) :])) == list(map(repr, expected)), (
+            topic
+        )
 
 
 @pytest.mark.parametrize("topic", ["image", "image/compressed"])
@@ -184,30 +200,6 @@ def test_replay_plays_a_bag_with_its_calibration_and_imu(ros, tmp_path):
     assert START <= stamp_of(answer) < START + 10**9
 
 
-def test_written_bags_hold_what_rclpy_reads(tmp_path, frame):
-    from rclpy.serialization import deserialize_message
-
-    cv2.imwrite(str(tmp_path / "a.png"), frame)
-    command = [
-        "run",
-        tmp_path / "a.png",
-        "--out",
-        tmp_path / "out",
-        "--bag",
-        "--camera-height=1",
-        "--hfov=80",
-    ]
-    subprocess.run([PROGRAMS / "usv-detect", *command], check=True)
-    with Reader(tmp_path / "out/bag") as reader:
-        read = {
-            c.topic: deserialize_message(bytes(raw), message_class(c.msgtype))
-            for c, _, raw in reader.messages()
-        }
-    assert {"/overlay", "/water_mask", "/sea_edge", "/obstacle_scan", "/markers", "/tf"} < set(read)
-    assert read["/corridors"].status == CorridorArray.STATUS_METRIC
-    assert read["/tracks"].tracks[0].position.y > 1 and read["/obstacles"].detections
-
-
 def test_nothing_is_computed_without_a_subscriber(ros, frame):
     ros.launch("obstacle_detector")
     ros.camera(frame)
@@ -225,8 +217,10 @@ def test_bench_times_the_topics():
         "--count=5",
         "--rate=10",
     ]
-    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    assert re.search(r"answered +[1-5]", printed) and re.search(r"echo 99% ms +\d", printed)
+    printed = subprocess.run(
+        command, check=True, capture_output=True, text=True, timeout=LIMIT
+    ).stdout
+    assert re.search(r"answered +5", printed) and re.search(r"echo 99% ms +\d", printed)
 
 
 def test_the_executables_take_the_shipped_parameter_file(ros, frame, tmp_path):

@@ -13,7 +13,7 @@ from usv_obstacle_detection.errors import InputError
 TRAINING_LIBRARIES = ("torch", "onnx", "transformers", "huggingface_hub")
 
 app = typer.Typer(
-    help="Obstacle detection for a small unmanned boat, from one camera.",
+    help="Detect obstacles and free corridors for a small unmanned boat, from one camera.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -17,16 +17,19 @@ ADAPTING_STEPS = 300
 
 def scribble(
     source: Annotated[
-        Path | None, typer.Argument(metavar="[INPUT]", help="A bag, video or folder to pick from.")
+        Path | None,
+        typer.Argument(metavar="[INPUT]", help="Pick frames from this bag, video or folder."),
     ] = None,
     out: Annotated[
-        Path, typer.Option(help="The scribble folder; strokes already in it are kept.")
+        Path, typer.Option(help="Keep frames and strokes in this folder; earlier ones stay.")
     ] = Path("scribbles"),
-    count: Annotated[int, typer.Option(min=1, max=200, help="Frames to pick.")] = 10,
+    count: Annotated[int, typer.Option(min=1, max=200, help="Pick this many frames.")] = 10,
     topic: options.Topic = None,
     params: options.Params = None,
     weights: options.WeightsFile = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="Serve the page on this port; 0 takes a free one.")
+    ] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
     """Pick the frames where the detector is least sure, and draw on them in a local page."""
@@ -55,17 +58,22 @@ def scribble(
 
 def adapt(
     folder: Annotated[
-        Path, typer.Argument(metavar="SCRIBBLES", help="A folder from usv-detect scribble.")
+        Path,
+        typer.Argument(
+            metavar="SCRIBBLES", help="Learn from this folder, which usv-detect scribble made."
+        ),
     ],
-    out: Annotated[Path, typer.Option(help="The weights file to write.")] = Path(
+    out: Annotated[Path, typer.Option(help="Write the weights to this file.")] = Path(
         "adapted.safetensors"
     ),
     weights: options.WeightsFile = None,
-    steps: Annotated[int, typer.Option(min=1, help="Of fine-tuning.")] = ADAPTING_STEPS,
+    steps: Annotated[
+        int, typer.Option(min=1, help="Fine-tune for this many steps.")
+    ] = ADAPTING_STEPS,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Fine-tune the default PEN from strokes. Weights are written only if they are better."""
+    """Fine-tune the network from strokes. Weights are written only if they are better."""
     import torch
 
     from usv_obstacle_detection.annotation.scribbles import Scribbles

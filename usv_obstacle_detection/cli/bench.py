@@ -28,21 +28,29 @@ class Part(str, Enum):
 
 def bench(
     parts: Annotated[
-        list[Part] | None, typer.Argument(help="By default api, run and, with ROS, topics.")
+        list[Part] | None,
+        typer.Argument(help="Measure these; the default is api, run and, with ROS, topics."),
     ] = None,
     frames: Annotated[
-        Path | None, typer.Option(help="A recording to time on, in place of rendered frames.")
+        Path | None, typer.Option(help="Time on this recording, not on rendered frames.")
     ] = None,
     size: Annotated[
-        list[str] | None, typer.Option(metavar="WxH", help="By default 320x240 to 3840x2160.")
+        list[str] | None,
+        typer.Option(
+            metavar="WxH",
+            help="Time at this size; the default is five sizes from 320x240 to 3840x2160.",
+        ),
     ] = None,
     method: options.Method = None,
-    device: Annotated[str, typer.Option(help="For the API: cpu or cuda.")] = "cpu",
-    rate: Annotated[float, typer.Option(min=1, help="Frames a second on the topics.")] = 30,
+    device: Annotated[str, typer.Option(help="Time the API on cpu or on cuda.")] = "cpu",
+    rate: Annotated[
+        float, typer.Option(min=1, help="Send this many frames a second on the topics.")
+    ] = 30,
     count: Annotated[
-        int | None, typer.Option(min=1, help="Frames (300), worlds (40) or voyages (100).")
+        int | None,
+        typer.Option(min=1, help="Use this many frames (300), worlds (40) or voyages (100)."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Of the first voyage.")] = 1000,
+    seed: Annotated[int, typer.Option(min=0, help="Give the first voyage this seed.")] = 1000,
 ) -> None:
     """Time each interface, or measure ranges and voyages on the rendered sea."""
     import cv2

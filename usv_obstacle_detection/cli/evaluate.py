@@ -16,11 +16,12 @@ VERSION = 1
 
 def evaluate(
     data: Annotated[
-        list[Path], typer.Argument(help="Folders of images and masks, or MODD or MODD2.")
+        list[Path],
+        typer.Argument(help="Score on these folders of images and masks, or on MODD or MODD2."),
     ],
-    out: Annotated[Path, typer.Option(help="The folder for scores.json and report.html.")] = Path(
-        "evaluation"
-    ),
+    out: Annotated[
+        Path, typer.Option(help="Write scores.json and report.html to this folder.")
+    ] = Path("evaluation"),
     method: options.Method = None,
     weights: options.WeightsFile = None,
     device: options.Device = None,
@@ -28,7 +29,10 @@ def evaluate(
         Path | None, typer.Option(help="Score this folder of masks, not a method.")
     ] = None,
     robustness: Annotated[
-        bool, typer.Option("--robustness", help="Score again under roll, darkness, haze...")
+        bool,
+        typer.Option(
+            "--robustness", help="Score again under roll, darkness, haze, blur, grey and JPEG."
+        ),
     ] = False,
     reliability: Annotated[
         bool, typer.Option("--reliability", help="Check the boxes' scores.")
@@ -84,15 +88,8 @@ def evaluate(
             frames, detector()
         )
     if boxed:
-        sources = options.box_sources(boxed)
-        trained = (
-            {picture.path for picture in find_pictures(sources, [], hold_out)}
-            if hold_out
-            else set()
-        )
-        pictures = [
-            picture for picture in find_pictures(sources, [], []) if picture.path not in trained
-        ]
+        pictures = find_pictures(options.box_sources(boxed), [])
+        pictures = [picture for picture in pictures if not hold_out or picture.is_among(hold_out)]
         extras["boxed things by size: count, marked, marked with water beside"] = (
             box_checks.recall_by_size(pictures, detector())
         )

@@ -14,9 +14,13 @@ from usv_obstacle_detection.errors import InputError
 def fit_boats(
     sources: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", help="Footage, saved detections (.jsonl) or COCO JSON."),
+        typer.Argument(
+            metavar="INPUT...", help="Fit on this footage, saved detections (.jsonl) or COCO JSON."
+        ),
     ],
-    out: Annotated[Path, typer.Option(help="The boat model to write.")] = Path("boats.json"),
+    out: Annotated[Path, typer.Option(help="Write the boat model to this file.")] = Path(
+        "boats.json"
+    ),
     yolo_model: options.YoloModel = None,
     test: Annotated[
         Path | None, typer.Option(help="Score on this input, not on the last fifth.")
@@ -26,7 +30,7 @@ def fit_boats(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit the hidden-boat model, with no labels, where person and boat were both found."""
-    from usv_obstacle_detection.datasets.box_files import BoxRecord, read_box_file
+    from usv_obstacle_detection.core.box_files import BoxRecord, read_box_file
     from usv_obstacle_detection.people import PersonDetector
     from usv_obstacle_detection.training import boat_fitting
 

@@ -22,38 +22,49 @@ if TYPE_CHECKING:
 Input = Annotated[
     Path,
     typer.Argument(
-        metavar="INPUT", help="An image, a folder of them, a video, or a ROS 1 or ROS 2 bag."
+        metavar="INPUT", help="Read this image, folder of images, video, or ROS 1 or ROS 2 bag."
     ),
 ]
-Topic = Annotated[str | None, typer.Option(help="The camera's topic, in a bag with several.")]
-ImuTopic = Annotated[str | None, typer.Option(help="The IMU's topic, in a bag with several.")]
+Topic = Annotated[str | None, typer.Option(help="Read the camera from this topic of the bag.")]
+ImuTopic = Annotated[str | None, typer.Option(help="Read the IMU from this topic of the bag.")]
 Params = Annotated[
-    Path | None, typer.Option(help="The nodes' parameter file; options override it.")
+    Path | None,
+    typer.Option(help="Read the nodes' parameters from this file; options override it."),
 ]
 Method = Annotated[
     str | None,
-    typer.Option(help="pen-em (default), pen, pen-ssm, pen-ssm-p, pen-ssm-u, ssm or ssm-s."),
+    typer.Option(
+        help="Use pen-em (the default: a prior estimation network, then expectation-"
+        "maximisation), pen, pen-ssm, pen-ssm-p, pen-ssm-u, ssm or ssm-s."
+    ),
 ]
 WeightsFile = Annotated[
-    str | None, typer.Option(help="A file from train or adapt, in place of the shipped weights.")
+    str | None, typer.Option(help="Use this file from train or adapt, not the shipped weights.")
 ]
-Device = Annotated[str | None, typer.Option(help="auto (default), cpu or cuda.")]
+Device = Annotated[
+    str | None, typer.Option(help="Run the network on auto (the default), cpu or cuda.")
+]
 Hfov = Annotated[
-    float | None, typer.Option(help="Degrees across the picture, where there is no camera_info.")
+    float | None,
+    typer.Option(help="The picture spans this many degrees; camera_info overrides it."),
 ]
-YoloModel = Annotated[str | None, typer.Option(help="Your YOLOv7 or Ultralytics ONNX export.")]
+YoloModel = Annotated[
+    str | None, typer.Option(help="Also run this YOLOv7 or Ultralytics ONNX export.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
-Seed = Annotated[int, typer.Option(min=0, help="Of everything random.")]
+Seed = Annotated[int, typer.Option(min=0, help="Seed everything random with this.")]
 Boxed = Annotated[
     list[str] | None,
     typer.Option(
         metavar="FILE[=FOLDER]",
-        help="Boxes as JSON lines; the images are in the folder of the file's name.",
+        help="Read boxes from this file, and their images from the folder of its name.",
     ),
 ]
 HoldOut = Annotated[
     list[str] | None,
-    typer.Option(metavar="PATTERN", help="Boxed frames that stay out of training."),
+    typer.Option(
+        metavar="PATTERN", help="Keep boxed frames whose path matches this out of training."
+    ),
 ]
 
 

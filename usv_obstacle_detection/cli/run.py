@@ -19,7 +19,9 @@ SHOWN_PROBLEMS = 5
 
 def run(
     source: options.Input,
-    out: Annotated[Path, typer.Option(help="The folder for masks/, overlays/ and frames.jsonl.")],
+    out: Annotated[
+        Path, typer.Option(help="Write masks/, overlays/ and frames.jsonl to this folder.")
+    ],
     topic: options.Topic = None,
     imu_topic: options.ImuTopic = None,
     params: options.Params = None,
@@ -27,15 +29,15 @@ def run(
     weights: options.WeightsFile = None,
     device: options.Device = None,
     hull_mask: Annotated[
-        str | None, typer.Option(help="An image that is white where the own boat is.")
+        str | None, typer.Option(help="Ignore what is white in this image: the own boat.")
     ] = None,
     yolo_model: options.YoloModel = None,
     camera_height: Annotated[
-        float | None, typer.Option(help="Metres from the water to the lens.")
+        float | None, typer.Option(help="The lens is this many metres above the water.")
     ] = None,
     hfov: options.Hfov = None,
     bit_depth: Annotated[
-        int | None, typer.Option(help="Bits that 16-bit frames in a bag really use.")
+        int | None, typer.Option(help="The bag's 16-bit frames really use this many bits.")
     ] = None,
     overlays: Annotated[bool, typer.Option(help="Write a picture for each frame.")] = True,
     bag: Annotated[
@@ -83,10 +85,10 @@ def run(
 
 
 def demo(
-    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("usv-demo"),
+    out: Annotated[Path, typer.Option(help="Write the results to this folder.")] = Path("usv-demo"),
     seed: options.Seed = 3,
     frames: Annotated[
-        int, typer.Option(min=1, help="At most so many, at 5 a second.")
+        int, typer.Option(min=1, help="Stop after this many frames; there are 5 a second.")
     ] = DEMO_FRAMES,
     overwrite: options.Overwrite = False,
 ) -> None:

@@ -14,7 +14,7 @@ from usv_obstacle_detection.errors import InputError
 
 def hull(
     source: options.Input,
-    out: Annotated[Path, typer.Option(help="The mask to write, a PNG.")] = Path("hull.png"),
+    out: Annotated[Path, typer.Option(help="Write the mask to this PNG file.")] = Path("hull.png"),
     topic: options.Topic = None,
     params: options.Params = None,
     overwrite: options.Overwrite = False,

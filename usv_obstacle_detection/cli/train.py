@@ -14,35 +14,49 @@ PAPER_EPOCHS = 120
 
 
 def train(
-    data: Annotated[list[Path], typer.Argument(help="Folders of images and masks.")],
+    data: Annotated[list[Path], typer.Argument(help="Train on these folders of images and masks.")],
     out: Annotated[
-        Path, typer.Option(help="The folder for checkpoints and weights; the same command resumes.")
+        Path, typer.Option(help="Write checkpoints and weights here; the same command resumes.")
     ],
     val: Annotated[
         list[Path] | None,
-        typer.Option(help="Other labelled frames, on which the boxes' scores are fitted."),
+        typer.Option(help="Fit the boxes' scores on these other labelled frames."),
     ] = None,
     boxed: options.Boxed = None,
     unlabelled: Annotated[
-        list[Path] | None, typer.Option(help="A folder of images for the teacher to label.")
+        list[Path] | None, typer.Option(help="Have the teachers label this folder of images.")
     ] = None,
     hold_out: options.HoldOut = None,
-    steps: Annotated[int, typer.Option(min=1, help="Of the default network.")] = STEPS,
+    weights: Annotated[
+        str | None, typer.Option(help="Start from this file, not from the shipped weights.")
+    ] = None,
+    from_imagenet: Annotated[
+        bool, typer.Option("--from-imagenet", help="Start from an ImageNet encoder alone.")
+    ] = False,
+    steps: Annotated[
+        int, typer.Option(min=1, help="Train the default network for this many steps.")
+    ] = STEPS,
     paper: Annotated[
         bool, typer.Option("--paper", help="Train the paper's network, its way.")
     ] = False,
-    epochs: Annotated[int, typer.Option(min=1, help="Of the paper's network.")] = PAPER_EPOCHS,
+    epochs: Annotated[
+        int, typer.Option(min=1, help="Train the paper's network for this many epochs.")
+    ] = PAPER_EPOCHS,
     seed: options.Seed = 0,
-    workers: Annotated[int, typer.Option(min=0, help="Processes that make crops.")] = 1,
-    threads: Annotated[int | None, typer.Option(min=1, help="CPU threads for torch.")] = None,
+    workers: Annotated[int, typer.Option(min=0, help="Make crops in this many processes.")] = 1,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="Let torch use this many CPU threads.")
+    ] = None,
 ) -> None:
-    """Train a PEN, on the GPU where there is one."""
+    """Train a prior estimation network (PEN), on the GPU where there is one."""
     import torch
 
     from usv_obstacle_detection.datasets.pictures import find_pictures
     from usv_obstacle_detection.datasets.sites import find_sites
     from usv_obstacle_detection.detection.paper_methods import SIDE
+    from usv_obstacle_detection.detection.weights import Weights
     from usv_obstacle_detection.training import calibration, export, paper_training, recipe
+    from usv_obstacle_detection.training.pseudo_labels import read_example
 
     torch.set_num_threads(threads or max(1, torch.get_num_threads() - workers * (not paper)))
     sites, others = (
@@ -59,9 +73,19 @@ def train(
             )
     else:
         path = out / "pen.safetensors"
-        pictures = find_pictures(options.box_sources(boxed), unlabelled or [], hold_out or [])
-        weights = recipe.train_pen(sites, pictures, out, steps, seed, workers)
-        weights.save(path)
+        pictures = find_pictures(options.box_sources(boxed), unlabelled or [])
+        held = [picture for picture in pictures if picture.is_among(hold_out or [])]
+        pictures = [picture for picture in pictures if not picture.is_among(hold_out or [])]
+        start = None if from_imagenet else Weights.load(weights)
+        folder = out / "pseudo_labels"
+        if pictures:
+            from usv_obstacle_detection.training.teachers.labelling import pseudo_label
+
+            pseudo_label(sites, pictures + held * bool(others), folder, seed)
+        trained = recipe.train_pen(sites, pictures, start, out, steps, seed, workers)
+        trained.save(path)
         if others:
-            calibration.calibrate(weights, others).save(path)
+            calibration.calibrate(trained, others, [read_example(folder, p)[0] for p in held]).save(
+                path
+            )
     typer.echo(f"The weights are {path}")

@@ -62,3 +62,20 @@ def find_runs(mask: np.ndarray) -> np.ndarray:
 def rotate_180(xyxy: np.ndarray, width: float, height: float) -> np.ndarray:
     """The boxes in the same picture turned upside down."""
     return np.array([width, height, width, height]) - xyxy[:, [2, 3, 0, 1]]
+
+
+def from_centres(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return np.hstack([centres - sizes / 2, centres + sizes / 2])
+
+
+def warp_boxes(xyxy: np.ndarray, affine: np.ndarray) -> np.ndarray:
+    """The boxes around what they held, taken for ellipses, under a 2 x 3 map of pixel centres."""
+    linear, shift = affine[:, :2].T, affine[:, 2] + 0.5
+    return from_centres(
+        (box_centres(xyxy) - 0.5) @ linear + shift, np.sqrt(box_sizes(xyxy) ** 2 @ linear**2)
+    )
+
+
+def box_sides(xyxy: np.ndarray) -> np.ndarray:
+    """The root of each box's area."""
+    return np.sqrt(box_sizes(xyxy).prod(axis=-1))

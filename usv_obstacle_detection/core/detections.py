@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,20 +15,30 @@ from usv_obstacle_detection.core import boxes
 from usv_obstacle_detection.core.boxes import as_rows
 
 BUOY, BOAT, PERSON, OBSTACLE_CLASS = CLASSES = "buoy", "boat", "person", "obstacle"
-NAMES = {
-    **dict.fromkeys(["person", "people", "human", "pedestrian", "swimmer"], PERSON),
-    **dict.fromkeys(["boat", "surfboard", "kayak", "canoe", "paddleboard", "ship"], BOAT),
+COLOURS = "red", "green", "yellow", "black", "white", "blue"
+SWIMMER = "swimmer"  # a person who has no boat; other detectors may say so
+_WORDS = {
+    SWIMMER: "swimmer diver snorkeler",
+    PERSON: "person people human pedestrian man woman child kayaker paddler rower canoeist surfer",
+    BUOY: "buoy ball marker beacon totem",
+    BOAT: "boat surfboard kayak canoe paddleboard ship vessel yacht ferry jetski dinghy barge raft",
 }
 # COCO is numbered from 0 with 80 classes (YOLO), or from 1 with 91 (DETR, torchvision). A number
 # that means person or boat in either counts: a bicycle taken for a person only costs a detour.
 NUMBERS = {0: PERSON, 1: PERSON, 8: BOAT, 9: BOAT, 37: BOAT, 42: BOAT}
 
 
-def parse_class(name: object) -> str:
-    """PERSON, BOAT or "" for a class given by name, in any case, or by COCO number."""
-    text = str(name).strip().lower()
-    number = text.removesuffix(".0")
-    return NUMBERS.get(int(number), "") if number.isdecimal() else NAMES.get(text, "")
+@lru_cache(maxsize=1024)
+def parse_name(name: str) -> tuple[str, str]:
+    """Our class and colour for another's name, such as "Red-Buoy", "sailboats" or a COCO number."""
+    if (number := name.strip().removesuffix(".0")).isdecimal():
+        return NUMBERS.get(int(number[:9]), OBSTACLE_CLASS), ""
+    words = [word.lower().removesuffix("s") for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+    words += ["".join(words)]  # SurfBoard, jet ski
+    words += [BOAT for word in words if word.endswith((BOAT, "ship"))]
+    kinds = (kind for kind, known in _WORDS.items() if set(words) & set(known.split()))
+    colours = [colour for colour in COLOURS if colour in words]
+    return next(kinds, OBSTACLE_CLASS), colours[0] if len(colours) == 1 else ""
 
 
 @dataclass(frozen=True)
@@ -52,9 +65,9 @@ class Detections:
 
     @classmethod
     def from_named(cls, xyxy: ArrayLike, scores: ArrayLike, names: Iterable[object]) -> Detections:
-        """Keep the persons and boats among boxes of any class."""
-        found = cls.of(xyxy, scores, [parse_class(name) for name in names])
-        return found[found.classes != ""]
+        """With another detector's class names, or COCO numbers, put into ours."""
+        parsed = np.array([parse_name(str(name)) for name in names], str).reshape(-1, 2)
+        return cls.of(xyxy, scores, *parsed.T)
 
     @classmethod
     def join(cls, *parts: Detections) -> Detections:
@@ -63,7 +76,7 @@ class Detections:
     def __len__(self) -> int:
         return len(self.xyxy)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Detections:
+    def __getitem__(self, rows: Any) -> Detections:
         return Detections(*(column[rows] for column in vars(self).values()))
 
     def rotate_180(self, width: float, height: float) -> Detections:

@@ -9,8 +9,9 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
+from usv_obstacle_detection.core.boxes import rotate_180
 from usv_obstacle_detection.core.detections import Detections
-from usv_obstacle_detection.core.labels import UNKNOWN, WATER
+from usv_obstacle_detection.core.labels import OBSTACLE, UNKNOWN, WATER
 
 BLIND = "the camera is blind: the frame shows nothing to judge by"
 
@@ -67,6 +68,13 @@ def source_cells(cells: int, pixels: int) -> np.ndarray:
     return cv2.resize(ramp, (pixels, 1), interpolation=cv2.INTER_NEAREST_EXACT)[0].astype(np.intp)
 
 
+@lru_cache(maxsize=512)
+def _make_oval(height: int, width: int) -> np.ndarray:
+    """A little fuller than the ellipse in a box of that size."""
+    y, x = ((np.arange(n) + 0.5) / max(n, 1) * 2 - 1 for n in (height, width))
+    return y[:, None] ** 2 + x**2 < 1.15
+
+
 @dataclass(frozen=True)
 class Scene:
     """Pixels are those of the input frame. The full-size images are made when first read."""
@@ -75,19 +83,21 @@ class Scene:
     obstacles: Detections
     coarse_labels: np.ndarray  # at the size the detector worked at
     doubt: float  # share of the frame where water is neither likely nor unlikely
-    score_evidence: np.ndarray  # a row for each obstacle: what its score rests on
+    score_evidence: np.ndarray  # what the scores of the last obstacles, those of the mask, rest on
+    small_xyxy: np.ndarray  # things too small for the coarse labels, drawn into the full-size ones
 
     @classmethod
     def unknown(cls, width: int, height: int, reason: str = BLIND, doubt: float = 0.0) -> Scene:
         edge, labels = SeaEdge.unknown(width, height, reason), np.full((1, 1), UNKNOWN, np.uint8)
-        return cls(edge, Detections(), labels, doubt, np.empty((0, 0)))
+        return cls(edge, Detections(), labels, doubt, np.empty((0, 0)), np.empty((0, 4)))
 
     def rotate_180(self, width: int, height: int) -> Scene:
         obstacles, labels = (
             self.obstacles.rotate_180(width, height),
             cv2.flip(self.coarse_labels, -1),
         )
-        return replace(self, edge=self.edge.rotate_180(), obstacles=obstacles, coarse_labels=labels)
+        edge, small = self.edge.rotate_180(), rotate_180(self.small_xyxy, width, height)
+        return replace(self, edge=edge, obstacles=obstacles, coarse_labels=labels, small_xyxy=small)
 
     @property
     def blind(self) -> bool:
@@ -100,7 +110,10 @@ class Scene:
         rows = len(self.coarse_labels)
         size = (self.edge.width, rows)
         wide = cv2.resize(self.coarse_labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return wide[source_cells(rows, self.edge.height)]
+        labels = wide[source_cells(rows, self.edge.height)]
+        for x1, y1, x2, y2 in self.small_xyxy.astype(int).tolist():
+            labels[y1:y2, x1:x2][_make_oval(y2 - y1, x2 - x1)] = OBSTACLE
+        return labels
 
     @cached_property
     def water_mask(self) -> np.ndarray:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from usv_obstacle_detection.core.boxes import box_centres, box_sides
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.images import detect_upright, resize
 from usv_obstacle_detection.core.labels import UNKNOWN
 from usv_obstacle_detection.core.scene import Scene, SeaEdge, source_cells
-from usv_obstacle_detection.detection import box_scores
+from usv_obstacle_detection.detection import box_scores, merging
 from usv_obstacle_detection.detection.hull import Hull
 from usv_obstacle_detection.detection.outline import trace_outline
 from usv_obstacle_detection.detection.paper_methods import PEN_METHODS, SSM_METHODS, PaperMethod
 from usv_obstacle_detection.detection.preparation import network_size, working_size
 from usv_obstacle_detection.detection.runners import DEVICES, Runner, make_runner
-from usv_obstacle_detection.detection.segmenters import PenEm, Segmenter
+from usv_obstacle_detection.detection.segmenter import PenEm, Segmentation
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import DetectorSettings
@@ -60,20 +62,21 @@ class ObstacleDetector:
         self._hull = None if hull is None else Hull(hull, upside_down)
         self._runner: Runner | None = None
         self._score_weights: tuple[float, ...] = ()
-        self._segment: Segmenter
+        self._looks_twice = False
+        self.segment: PenEm | PaperMethod
         if method in SSM_METHODS:
             if weights:
                 raise InputError(f"method {method} has no network, so it takes no weights")
-            self._segment = PaperMethod(method, None)
+            self.segment = PaperMethod(method, None)
             return
         if not isinstance(weights, Weights):
             weights = Weights.load(weights, PAPER_PEN if method in PEN_METHODS else DEFAULT_PEN)
         self._runner = make_runner(weights, device, threads)
-        self._score_weights = weights.score_weights
+        self._score_weights, self._looks_twice = weights.score_weights, weights.finds_things
         if method in PEN_METHODS:
-            self._segment = PaperMethod(method, self._runner)
+            self.segment = PaperMethod(method, self._runner)
         else:
-            self._segment = PenEm(self._runner, em=method == "pen-em")
+            self.segment = PenEm(self._runner, weights, em=method == "pen-em")
 
     @classmethod
     def from_settings(cls, s: DetectorSettings) -> ObstacleDetector:
@@ -90,23 +93,27 @@ class ObstacleDetector:
 
     def _detect(self, bgr: np.ndarray) -> Scene:
         height, width = bgr.shape[:2]
-        small = resize(bgr, network_size(width, height))
-        odds = None if min(width, height) < MIN_SIDE or _is_flat(small) else self._segment(small)
-        if odds is None or not np.isfinite(odds).all():
+        small = resize(bgr, network_size(width, height, self._looks_twice))
+        answer = (
+            None if min(width, height) < MIN_SIDE or _is_flat(small) else self.segment(bgr, small)
+        )
+        if answer is None or not np.isfinite(answer.odds).all():
             return Scene.unknown(width, height)
-        doubt = np.count_nonzero(np.abs(odds[0]) < DOUBTFUL_ODDS) / odds[0].size
+        doubt = np.count_nonzero(np.abs(answer.odds[0]) < DOUBTFUL_ODDS) / answer.odds[0].size
         if doubt > MAX_DOUBT:
             return Scene.unknown(width, height, doubt=doubt)
 
         columns, lines = working_size(width, height)
         grid = (min(width, columns), min(height, lines))
-        water_odds, sky_odds = (cv2.resize(channel, grid) for channel in odds)
-        water = water_odds > 0
-        sky = ((sky_odds > 0) > water).view(np.uint8)
-        labels = water.view(np.uint8) + sky + sky  # obstacle 0, water 1, sky 2
-        hull = self._hull.cells((width, height), grid) if self._hull else None
-        if hull is not None:
+        water_odds, labels = _label(answer, grid)
+        things, to_cells = answer.things, np.tile(np.divide(grid, (width, height)), 2)
+        if (hull := self._hull.cells((width, height), grid) if self._hull else None) is not None:
             np.putmask(labels, hull, UNKNOWN)
+            x, y = box_centres(things.xyxy * to_cells).astype(int).T
+            things = things[~hull[y, x]]
+        if not _is_coloured(small):
+            things = replace(things, colours=np.full(len(things), ""))
+        merging.clear_halos(labels, things.xyxy * to_cells)
         found = trace_outline(labels, hull)
 
         across, down = source_cells(grid[0], width), source_cells(grid[1], height)
@@ -115,9 +122,31 @@ class ObstacleDetector:
         xyxy[:, ::2] = np.searchsorted(across, xyxy[:, ::2])
         xyxy[:, 1::2] = np.searchsorted(down, xyxy[:, 1::2])
         evidence = box_scores.gather_evidence(water_odds, found)
+        patches = Detections.of(xyxy, box_scores.score_boxes(evidence, self._score_weights))
+        notches = np.arange(len(xyxy)) >= len(found.afloat)
+        drawn = things.xyxy[box_sides(things.xyxy * to_cells) < merging.SMALL]
+        things, needed = merging.merge_boxes(things, patches, notches, merging.HALO / to_cells[0])
         edge = SeaEdge(width, height, rows, found.ends[across], near_rows)
-        obstacles = Detections.of(xyxy, box_scores.score_boxes(evidence, self._score_weights))
-        return Scene(edge, obstacles, labels, doubt, evidence)
+        return Scene(
+            edge, Detections.join(things, patches[needed]), labels, doubt, evidence[needed], drawn
+        )
+
+
+def _label(answer: Segmentation, grid: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The log-odds of water and the labels, enlarged to the grid."""
+    water_odds, sky_odds = (cv2.resize(channel, grid) for channel in answer.odds)
+    water = water_odds > 0
+    sky = ((sky_odds > 0) > water).view(np.uint8)
+    labels = water.view(np.uint8) + sky + sky  # obstacle 0, water 1, sky 2
+    if answer.obscured is not None:
+        np.putmask(labels, cv2.resize(answer.obscured, grid) > 0, UNKNOWN)
+    return water_odds, labels
+
+
+def _is_coloured(bgr: np.ndarray) -> bool:
+    """To a grey camera, a red buoy is black."""
+    sample = bgr[::32, ::32]
+    return bool((sample[..., 0] != sample[..., 2]).any())
 
 
 def _is_flat(bgr: np.ndarray) -> bool:

@@ -52,6 +52,9 @@ def trace_outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
     top = np.zeros(width, np.intp) if hull is None else _first(~hull).clip(max=height - 1)
     while len(seeds := np.flatnonzero(solid[top, columns] == _AFLOAT)):
         cv2.floodFill(solid, None, (int(seeds[0]), int(top[seeds[0]])), (_SHORE,), flags=8)
+    hidden = labels == UNKNOWN if hull is None else (labels == UNKNOWN) & ~hull
+    if hidden.any():  # the water is seen only up to dirt or glare, wherever that lies
+        solid[hidden] = _SHORE
     rows = np.maximum(_below_the_last(solid == _SHORE), top)
     near_rows = np.full(width, height)
     if hull is not None:  # an edge that runs behind a rail is seen again below the rail
@@ -107,7 +110,8 @@ def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> lis
         own = skyline[left - start : right - start]
         # Against land its top cannot be seen; it is at least as high as the edge behind it.
         top = max(0, int((rows[left:right] - depth[left:right]).min() - dip / 2))
-        if own.all() and own.min() < min(skyline[0], skyline[-1]) - SLIVER:
+        at_sea = min(skyline[0], skyline[-1]) >= top - STANDING  # else it may be trees behind it
+        if at_sea and own.all() and own.min() < min(skyline[0], skyline[-1]) - SLIVER:
             top = int(own.min())
         # A low strip on the horizon that does not dip the edge is a far shore.
         if dip >= NOTCH_DEPTH or rows[left:right].min() - top >= STANDING:

@@ -15,6 +15,7 @@ from usv_obstacle_detection.detection.mixture import (
     softmax,
 )
 from usv_obstacle_detection.detection.runners import Runner
+from usv_obstacle_detection.detection.segmenter import Segmentation
 
 PEN_METHODS = ("pen-ssm", "pen-ssm-p", "pen-ssm-u")
 SSM_METHODS = ("ssm", "ssm-s")
@@ -54,14 +55,16 @@ class PaperMethod:
         self._method, self._runner = method, runner
         self._carried: Gaussians | None = None
 
-    def __call__(self, bgr: np.ndarray) -> np.ndarray:
+    def __call__(self, _frame: np.ndarray, bgr: np.ndarray) -> Segmentation:
         small = make_thumbnail(bgr)
         mixture = Mixture(pixel_features(small), EmSettings())
-        priors, log_uniform = flat_priors(OUTLIER_PRIOR), np.log(VOLUME / SIDE**2)
+        # The uniform density is one over the features' volume. The paper's 1 / (W x H) is so much
+        # larger than any Gaussian's that outliers would flood the water, a ring in each iteration.
+        priors, log_uniform = flat_priors(OUTLIER_PRIOR), 0.0
         if self._runner is None:
             start = self._carry_into(mixture.gaussians(_bands()))
         else:
-            estimated = softmax(self._runner(small).astype(float))
+            estimated = softmax(self._runner(small)[0].astype(float))
             start = mixture.gaussians(estimated)
             if self._method != "pen-ssm-p":
                 priors = estimated
@@ -71,7 +74,9 @@ class PaperMethod:
             self._carried = fitted
         logs = np.log(q + TINY)  # section 3.2 takes the likeliest component
         solid = np.maximum(logs[OBSTACLE], logs[OUTLIER])
-        return np.array([logs[WATER] - np.maximum(solid, logs[SKY]), logs[SKY] - solid], np.float32)
+        return Segmentation(
+            np.array([logs[WATER] - np.maximum(solid, logs[SKY]), logs[SKY] - solid], np.float32)
+        )
 
     def _carry_into(self, fresh: Gaussians) -> Gaussians:
         """Merge the last frame's Gaussians with fresh ones, by matching moments."""

@@ -10,7 +10,7 @@ GREY = 115  # the PEN's zero, with which it pads
 WORKING_WIDTH = 512
 PANORAMA = (2048, 192)  # a very long frame grows, up to the first, to keep the second across
 LABEL_PIXELS = 512 * 384
-NETWORK_PIXELS = 416 * 384
+ONE_LOOK_PIXELS, FIRST_LOOK_PIXELS = 416 * 384, 448 * 272
 
 
 def working_size(width: int, height: int) -> tuple[int, int]:
@@ -21,18 +21,26 @@ def working_size(width: int, height: int) -> tuple[int, int]:
     return max(1, round(width * scale / 32)) * 32, max(1, round(height * scale / 32)) * 32
 
 
-def network_size(width: int, height: int) -> tuple[int, int]:
-    """The working size, narrowed to NETWORK_PIXELS for speed. The rows stay: they carry range."""
+def network_size(width: int, height: int, looks_twice: bool) -> tuple[int, int]:
+    """Less than the working size, for speed; the more so where a second look finds small things."""
     columns, rows = working_size(width, height)
-    return min(columns, NETWORK_PIXELS // rows // 32 * 32), rows
+    if not looks_twice:  # the rows stay: they carry range
+        return min(columns, ONE_LOOK_PIXELS // rows // 32 * 32), rows
+    scale = min(1, np.sqrt(FIRST_LOOK_PIXELS / (columns * rows)))
+    return max(1, round(columns * scale / 32)) * 32, max(1, round(rows * scale / 32)) * 32
+
+
+def measure_contrast(bgr: np.ndarray) -> tuple[float, float]:
+    """The gain and offset that give a dark or hazy frame the contrast of an ordinary one."""
+    low, high = cv2.minMaxLoc(cv2.resize(bgr, (48, 36)).reshape(36, -1))[:2]
+    span = max(1, high - low)
+    gain = min(MAX_GAIN, 225 / span)
+    return (gain, (255 - gain * span) * low / (255 - span) - gain * low) if gain > 1.05 else (1, 0)
+
+
+def apply_contrast(bgr: np.ndarray, gain: float, offset: float) -> np.ndarray:
+    return bgr if gain == 1 else cv2.addWeighted(bgr, gain, bgr, 0, offset)
 
 
 def stretch_contrast(bgr: np.ndarray) -> np.ndarray:
-    """Give a dark or hazy frame the contrast of an ordinary one."""
-    sample = cv2.resize(bgr, (48, 36))
-    low, span = int(sample.min()), max(1, int(np.ptp(sample)))
-    gain = min(MAX_GAIN, 225 / span)
-    if gain <= 1.05:
-        return bgr
-    new_low = (255 - gain * span) * low / (255 - span)
-    return cv2.addWeighted(bgr, gain, bgr, 0, new_low - gain * low)
+    return apply_contrast(bgr, *measure_contrast(bgr))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import logging
 import os
 from typing import Protocol
@@ -15,14 +14,15 @@ from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
 
 DEVICES = ("auto", "cpu", "cuda")
+DRIVERS = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg")  # PC, Jetson, WSL
 log = logging.getLogger(__name__)
 
 
 class Runner(Protocol):
     device: str  # in words
 
-    def __call__(self, bgr: np.ndarray) -> np.ndarray:
-        """The network's channels x rows x columns for a frame of a size that it takes."""
+    def __call__(self, bgr: np.ndarray) -> list[np.ndarray]:
+        """The network's outputs, each channels x rows x columns, for a size that it takes."""
 
 
 def session_options(threads: int | None) -> ort.SessionOptions:
@@ -41,8 +41,9 @@ class OnnxRunner:
         options = session_options(threads or min(4, max(1, (os.cpu_count() or 1) // 2)))
         self._session = ort.InferenceSession(weights.graph, options, ["CPUExecutionProvider"])
 
-    def __call__(self, bgr: np.ndarray) -> np.ndarray:
-        return self._session.run(None, {"bgra": cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)[None]})[0][0]
+    def __call__(self, bgr: np.ndarray) -> list[np.ndarray]:
+        outputs = self._session.run(None, {"bgra": cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)[None]})
+        return [output[0] for output in outputs]
 
 
 class Failover:
@@ -52,38 +53,39 @@ class Failover:
         self._first: Runner | None = first
         self._spare, self.device = spare, first.device
 
-    def __call__(self, bgr: np.ndarray) -> np.ndarray:
+    def __call__(self, bgr: np.ndarray) -> list[np.ndarray]:
         if self._first is not None:
             try:
                 return self._first(bgr)
-            except RuntimeError as error:  # every CUDA error is one
+            except Exception as error:  # torch's checks of the device raise more than RuntimeError
                 cause = str(error).partition("\n")[0]
                 self._first, self.device = None, f"{self._spare.device}; the GPU failed: {cause}"
                 log.warning("The PEN now runs on %s", self.device)
         return self._spare(bgr)
 
 
-def _gpu_in_sight() -> bool:
+def _open_gpu(weights: Weights) -> Runner | None:
     """Importing torch takes seconds and 200 MB, so look for an NVIDIA driver first."""
-    drivers = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg")  # PC, Jetson, WSL
-    if os.name == "posix" and not any(map(os.path.exists, drivers)):
-        return False
-    if importlib.util.find_spec("torch") is None:
-        return False
+    if os.name == "posix" and not any(map(os.path.exists, DRIVERS)):
+        return None
     import torch
 
-    return torch.cuda.is_available()
+    from usv_obstacle_detection.detection.networks.torch_runner import TorchRunner
+
+    return TorchRunner(weights, "cuda") if torch.cuda.is_available() else None
 
 
 def make_runner(weights: Weights, device: str, threads: int | None) -> Runner:
     runner: Runner = OnnxRunner(weights, threads)
-    if device != "cpu" and _gpu_in_sight():
-        from usv_obstacle_detection.detection.networks.torch_runner import TorchRunner
-
-        runner = Failover(TorchRunner(weights, "cuda"), runner)
-    elif device == "cuda":
+    gpu, cause = None, ""
+    try:
+        gpu = None if device == "cpu" else _open_gpu(weights)
+    except Exception as error:  # a torch built for another CUDA fails in many ways
+        cause = f" ({type(error).__name__}: {error})"
+    if gpu is None and device == "cuda":
         raise InputError(
-            "device 'cuda' needs torch and a GPU that it sees; 'auto' takes what there is"
+            f"device 'cuda' needs torch and a GPU that it sees{cause}; 'auto' takes what there is"
         )
-    log.info("The PEN runs on %s", runner.device)
+    runner = Failover(gpu, runner) if gpu else runner
+    log.info("The PEN runs on %s%s", runner.device, cause)
     return runner

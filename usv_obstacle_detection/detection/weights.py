@@ -17,7 +17,7 @@ from safetensors.numpy import save
 from usv_obstacle_detection.core import MODELS
 from usv_obstacle_detection.errors import InputError
 
-FORMAT, VERSION = "usv-pen", 1
+FORMAT, VERSION = "usv-pen", 2
 DEFAULT_PEN, PAPER_PEN = "mobilenetv4-fpn", "liu-2021"
 SHIPPED = {DEFAULT_PEN: MODELS / "pen.safetensors", PAPER_PEN: MODELS / "paper_pen.safetensors"}
 MAX_BYTES = 500_000_000
@@ -32,7 +32,12 @@ class Weights:
     architecture: str
     parameters: dict[str, np.ndarray]  # for torch
     graph: bytes  # for ONNX Runtime
-    score_weights: tuple[float, ...] = ()  # of the boxes' scores; none: uncalibrated
+    score_weights: tuple[float, ...] = ()  # of the scores of the mask's boxes; none: uncalibrated
+    thing_weights: tuple[float, ...] = ()  # likewise, of the things' scores
+
+    @property
+    def finds_things(self) -> bool:
+        return any(name.startswith("things.") for name in self.parameters)
 
     @classmethod
     def load(cls, source: str | Path | None, architecture: str = DEFAULT_PEN) -> Weights:
@@ -51,7 +56,8 @@ class Weights:
             if about["crc32"] != _checksum(tensors):
                 raise InputError(f"{path}: the weights file is damaged (its checksum is wrong)")
             graph = tensors.pop("onnx").tobytes()
-            weights = cls(about["architecture"], tensors, graph, tuple(about["score_weights"]))
+            fits = tuple(about["score_weights"]), tuple(about.get("thing_weights", ()))
+            weights = cls(about["architecture"], tensors, graph, *fits)
         except (SafetensorError, KeyError, TypeError, OSError, json.JSONDecodeError) as error:
             raise InputError(
                 f"{path}: damaged, or not a weights file from usv-detect train or adapt ({error})"
@@ -69,6 +75,7 @@ class Weights:
             "version": VERSION,
             "architecture": self.architecture,
             "score_weights": self.score_weights,
+            "thing_weights": self.thing_weights,
             "crc32": _checksum(tensors),
         }
         partial = path.with_name(path.name + ".partial")

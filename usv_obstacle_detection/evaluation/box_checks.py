@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.core.boxes import box_centres, box_sizes
+from usv_obstacle_detection.core.boxes import box_centres, box_iou, box_sizes
 from usv_obstacle_detection.core.images import read_image
 from usv_obstacle_detection.core.labels import UNKNOWN, WATER
 from usv_obstacle_detection.datasets.pictures import Picture
@@ -41,7 +41,7 @@ def recall_by_size(
         labels = detector(read_image(picture.path)).labels
         water, boxes = (
             at_scoring_width(labels, labels) == WATER,
-            picture.xyxy * WIDTH / labels.shape[1],
+            picture.things.xyxy * WIDTH / labels.shape[1],
         )
         for centre, size in zip(box_centres(boxes), box_sizes(boxes), strict=True):
             marked = _window(water, centre, size / 4).mean() <= 1 - COVERED
@@ -71,25 +71,28 @@ def judge_realness(scene: Scene, truth: np.ndarray) -> np.ndarray:
     return np.array(result, float)
 
 
-def judge_boxes(
-    frames: Iterable[tuple[np.ndarray, np.ndarray]], detector: ObstacleDetector
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The evidence, score and realness of every box that the truth can judge."""
-    rows = [np.empty((0, 7))]
-    for image, truth in frames:
-        if len((scene := detector(image)).obstacles):
-            rows.append(
-                np.column_stack(
-                    [scene.score_evidence, scene.obstacles.scores, judge_realness(scene, truth)]
-                )
-            )
-    table = np.vstack(rows)
-    table = table[~np.isnan(table[:, -1])]
-    return table[:, :-2], table[:, -2], table[:, -1]
+def judge_things(xyxy: np.ndarray, truth: np.ndarray, boxed: np.ndarray) -> np.ndarray:
+    """1 for a box on a boxed thing or a patch afloat, 0 for one on water, and else NaN.
+
+    Where things are boxed, a box on the shore is false too; a mask cannot tell that.
+    """
+    result, matches = np.full(len(xyxy), np.nan), box_iou(xyxy, boxed).max(axis=1, initial=0)
+    for index, (centre, size) in enumerate(zip(box_centres(xyxy), box_sizes(xyxy), strict=True)):
+        inside, around = _window(truth, centre, size / 2), _window(truth, centre, size + 3)
+        solid = np.mean((inside != WATER) & (inside != UNKNOWN))
+        if matches[index] > 0.2 or (solid >= REAL_SHARE and np.mean(around == WATER) > 0.5):
+            result[index] = 1
+        elif not matches[index] and ((inside == WATER).all() or (len(boxed) and solid > 0.9)):
+            result[index] = 0
+    return result
 
 
 def reliability(
     frames: Iterable[tuple[np.ndarray, np.ndarray]], detector: ObstacleDetector
 ) -> dict[str, list[float]]:
-    _, scores, real = judge_boxes(frames, detector)
+    rows = [np.empty((0, 2))]
+    for image, truth in frames:
+        scene = detector(image)
+        rows.append(np.column_stack([scene.obstacles.scores, judge_realness(scene, truth)]))
+    scores, real = (table := np.vstack(rows))[~np.isnan(table[:, 1])].T
     return _bands(scores, np.column_stack([scores, real]), itertools.pairwise(SCORES))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from usv_obstacle_detection.core.boxes import box_centres, box_sizes
-from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.detections import OBSTACLE_CLASS, Detections
 
 if TYPE_CHECKING:
     from usv_obstacle_detection.corridors import Passage
@@ -80,15 +80,30 @@ def sea_edge(head: Message, edge: SeaEdge) -> Message:
     )
 
 
-def detections(head: Message, boxes: Detections) -> Message:
+def hypotheses(score: float, *names: str) -> list[Message]:
+    each = (message("vision_msgs/ObjectHypothesis", class_id=name, score=score) for name in names)
+    return [message("vision_msgs/ObjectHypothesisWithPose", hypothesis=one) for one in each]
+
+
+def name_obstacle(name: str, colour: str) -> list[str]:
+    """From the general to the particular: obstacle, buoy, buoy_red."""
+    return list(dict.fromkeys([OBSTACLE_CLASS, name, f"{name}_{colour}" if colour else name]))
+
+
+def detections(head: Message, boxes: Detections, as_obstacles: bool = False) -> Message:
     found = []
-    columns = box_centres(boxes.xyxy), box_sizes(boxes.xyxy), boxes.scores, boxes.classes
-    for (x, y), (w, h), score, name in zip(*(c.tolist() for c in columns), strict=True):
-        hypothesis = message("vision_msgs/ObjectHypothesis", class_id=name, score=score)
-        result = message("vision_msgs/ObjectHypothesisWithPose", hypothesis=hypothesis)
+    columns = (
+        box_centres(boxes.xyxy),
+        box_sizes(boxes.xyxy),
+        boxes.scores,
+        boxes.classes,
+        boxes.colours,
+    )
+    for (x, y), (w, h), score, name, colour in zip(*(c.tolist() for c in columns), strict=True):
+        results = hypotheses(score, *(name_obstacle(name, colour) if as_obstacles else [name]))
         centre = message("vision_msgs/Pose2D", position=message("vision_msgs/Point2D", x=x, y=y))
         box = message("vision_msgs/BoundingBox2D", center=centre, size_x=w, size_y=h)
-        found.append(message("vision_msgs/Detection2D", header=head, results=[result], bbox=box))
+        found.append(message("vision_msgs/Detection2D", header=head, results=results, bbox=box))
     return message("vision_msgs/Detection2DArray", header=head, detections=found)
 
 
@@ -132,6 +147,8 @@ def tracks(head: Message, followed: list[Track]) -> Message:
             width=float(track.width),
             time_to_collision=float(track.time_to_collision),
             unseen=float(track.unseen),
+            class_id=track.class_id,
+            colour=track.colour,
         )
         for track in followed
     ]

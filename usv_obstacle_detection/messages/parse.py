@@ -61,9 +61,12 @@ def parse_detections(message: Any) -> Detections:
     x, y, theta, width, height = np.array(rows, float).reshape(-1, 5).T
     cos, sin = np.abs(np.cos(theta)), np.abs(np.sin(theta))
     half_x, half_y = np.abs(width * cos + height * sin) / 2, np.abs(width * sin + height * cos) / 2
-    best = [
-        max(((r.hypothesis.score, r.hypothesis.class_id) for r in d.results), default=(0.0, ""))
+    best = [  # of equal scores, the last is the most particular
+        max(
+            ((r.hypothesis.score, i, r.hypothesis.class_id) for i, r in enumerate(d.results)),
+            default=(0.0, 0, ""),
+        )
         for d in message.detections
     ]
     xyxy = np.column_stack([x - half_x, y - half_y, x + half_x, y + half_y])
-    return Detections.of(xyxy, [score for score, _ in best], [name for _, name in best])
+    return Detections.from_named(xyxy, [score for score, *_ in best], [name for *_, name in best])

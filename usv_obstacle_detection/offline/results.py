@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from usv_obstacle_detection.core.box_files import to_rows
 from usv_obstacle_detection.core.images import write_image
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.messages import build
@@ -47,6 +48,10 @@ def _boxes(xyxy: np.ndarray, **columns: np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
+def _name_class(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {"class" if key == "class_id" else key: value for key, value in items}
+
+
 def to_record(result: Result) -> dict[str, Any]:
     scene, passage, found = result.scene, result.passage, result.detections
     rows, boats, scan = scene.edge.rows, passage.hidden_boats, passage.scan
@@ -62,17 +67,13 @@ def to_record(result: Result) -> dict[str, Any]:
         "reason": passage.reason,
         "sources": _to_json(passage.sources),
         "sea_edge": scene.sea_edge[corners].astype(int).tolist(),
-        "obstacles": None
-        if scene.blind
-        else _boxes(scene.obstacles.xyxy, score=scene.obstacles.scores),
-        "boxes": []
-        if found is None
-        else _boxes(found.xyxy, score=found.scores, **{"class": found.classes}),
+        "obstacles": None if scene.blind else to_rows(scene.obstacles),
+        "boxes": [] if found is None else to_rows(found),
         "hidden_boats": _boxes(boats.xyxy, keep_out=boats.keep_out),
         "corridors": [_to_json(asdict(corridor)) for corridor in passage.corridors],
         "scan": scan
         and _to_json({"bearings": scan.bearings, "hits": scan.ranges, "clear": scan.clear}),
-        "tracks": [_to_json(asdict(track)) for track in passage.tracks],
+        "tracks": [_to_json(asdict(track, dict_factory=_name_class)) for track in passage.tracks],
     }
 
 

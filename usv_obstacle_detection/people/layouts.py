@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from usv_obstacle_detection.core.detections import BOAT, PERSON, Detections, parse_class
+from usv_obstacle_detection.core.detections import BOAT, PERSON, Detections, parse_name
 from usv_obstacle_detection.errors import InputError
 
 COCO_CLASSES = 80
@@ -38,7 +38,9 @@ class ModelFacts:
         except (ValueError, SyntaxError, TypeError) as error:
             raise InputError("the model's list of class names is unreadable") from error
         classes = {
-            int(number): kind for number, name in names.items() if (kind := parse_class(name))
+            int(number): kind
+            for number, name in names.items()
+            if (kind := parse_name(str(name))[0]) in (PERSON, BOAT)
         }
         if PERSON not in classes.values():
             raise InputError(f"the model has no person class, only {list(names.values())[:10]}")

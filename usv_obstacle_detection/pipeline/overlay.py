@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from usv_obstacle_detection.core.detections import OBSTACLE_CLASS
 from usv_obstacle_detection.core.images import resize
 from usv_obstacle_detection.core.labels import SKY, UNKNOWN, WATER
 from usv_obstacle_detection.detection import Scene
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
 
 RED, AMBER, YELLOW, GREEN = (40, 40, 255), (0, 170, 255), (60, 255, 255), (90, 230, 70)
 MAGENTA, WHITE, GREY = (255, 80, 255), (255, 255, 255), (110, 110, 110)
+PAINTS = {
+    "red": RED,
+    "green": GREEN,
+    "yellow": YELLOW,
+    "black": (0, 0, 0),
+    "white": WHITE,
+    "blue": (255, 120, 0),
+}
 _TINTS = np.zeros((256, 3), np.uint8)
 _TINTS[[0, WATER, SKY, UNKNOWN]] = (40, 90, 160), (255, 140, 0), (230, 230, 230), (0, 0, 0)
 
@@ -49,7 +58,7 @@ def _box(picture: np.ndarray, xyxy: np.ndarray, colour: tuple[int, ...]) -> None
 
 
 def draw_scene(bgr: np.ndarray, scene: Scene, max_width: int | None = None) -> np.ndarray:
-    """Water blue, the edge yellow, obstacles red."""
+    """Water blue, the edge yellow, boxes amber or in their thing's colour."""
     scale = min(1, (max_width or bgr.shape[1]) / bgr.shape[1])
     size = (round(bgr.shape[1] * scale), max(1, round(len(bgr) * scale)))
     tints = cv2.resize(cv2.applyColorMap(scene.coarse_labels, _TINTS[:, None]), size)
@@ -58,10 +67,18 @@ def draw_scene(bgr: np.ndarray, scene: Scene, max_width: int | None = None) -> n
         _text(picture, "BLIND", 8, len(picture) / 2, RED)
         return picture
     _lines(picture, scene.sea_edge * scale, YELLOW)
-    for box, score in zip(scene.obstacles.xyxy * scale, scene.obstacles.scores, strict=True):
-        _box(picture, box, RED)
+    found = scene.obstacles
+    for box, score, name, colour in zip(
+        found.xyxy * scale, found.scores, found.classes, found.colours, strict=True
+    ):
+        _box(picture, box + [-1, -1, 1, 1], PAINTS.get(colour, AMBER))
         if score >= 0.5:
-            _text(picture, f"{score:.1f}", box[0], box[1] - 3)
+            _text(
+                picture,
+                colour or (f"{score:.1f}" if name == OBSTACLE_CLASS else name),
+                box[0],
+                box[1] - 4,
+            )
     return picture
 
 

@@ -26,7 +26,9 @@ Makers = dict[str, Callable[[], Message]]
 
 def scene_messages(head: Message, scene: Scene, bgr: np.ndarray | None) -> Makers:
     makers: Makers = (
-        {} if scene.blind else {"obstacles": lambda: build.detections(head, scene.obstacles)}
+        {}
+        if scene.blind
+        else {"obstacles": lambda: build.detections(head, scene.obstacles, as_obstacles=True)}
     )
     makers["sea_edge"] = lambda: build.sea_edge(head, scene.edge)
     if bgr is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -30,7 +31,7 @@ from usv_obstacle_detection.ros.conversion import to_ros
 PROGRAMS = Path(get_package_prefix(build.OURS), "lib", build.OURS)
 PROFILE = Path(get_package_share_directory(build.OURS), "config", "dds", "shared_memory.xml")
 METRES = ["-p", "camera_height:=1", "-p", "hfov:=80"]
-START_LIMIT = 30.0
+START_LIMIT, STOP_LIMIT = 30.0, 10.0  # seconds
 
 
 class Echo(Node):
@@ -55,7 +56,9 @@ def _running(commands: list[list[str]], space: str) -> Iterator[list[subprocess.
         for process in processes:
             process.send_signal(signal.SIGINT)
         for process in processes:
-            process.wait()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(STOP_LIMIT)
+            process.kill()
 
 
 def _megabytes(process: subprocess.Popen[bytes]) -> float:

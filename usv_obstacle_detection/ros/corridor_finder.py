@@ -67,8 +67,7 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
         self._finder.add_imu(parse_stamp(imu.header) / 1e9, parse_orientation(imu))
 
     def _on_detections(self, message: Any) -> None:
-        named = parse_detections(message)
-        found = Detections.from_named(named.xyxy, named.scores, named.classes)
+        found = parse_detections(message)
         self._finder.add_detections(parse_stamp(message.header) / 1e9, found, time.monotonic())
 
     def _on_obstacles(self, message: Any) -> None:

@@ -62,9 +62,9 @@ def _weather(rng: np.random.Generator, sprite: np.ndarray, roundness: float) -> 
     return sprite
 
 
-def buoy(rng: np.random.Generator) -> np.ndarray:
-    """A ball, a can, a cone or a pillar on a float."""
-    colour, form = _paint(rng), rng.integers(4)
+def buoy(rng: np.random.Generator, paint: list[float] | None = None) -> np.ndarray:
+    """A ball, a can, a cone or a pillar on a float. With `paint`, all of that colour."""
+    colour, form = paint or _paint(rng), rng.integers(4)
     sprite = _blank(colour)
     if form == 0:
         sunk = int(SIDE * rng.uniform(0.55, 0.9))
@@ -75,7 +75,7 @@ def buoy(rng: np.random.Generator) -> np.ndarray:
         _shape(sprite, [(0.5, 0.5), (0, 0.75), (0, 1), (1, 1), (1, 0.75)], colour)
         if form < 3:
             _shape(sprite, [(top, 0), (0.5, 1), (0, 1)], colour)
-    if rng.random() < 0.4:
+    if rng.random() < 0.4 and not paint:
         _band(sprite, 0.35, 0.55, _paint(rng))
     return _weather(rng, sprite, 0.4)
 
@@ -110,6 +110,28 @@ def bird(rng: np.random.Generator) -> np.ndarray:
     cv2.circle(sprite, (SIDE - 17, head), 8, (*colour, 255), -1)
     _shape(sprite, [(0, 0.95 - back), (0.3, 0.7), (0.1, 1)], colour)
     return _weather(rng, sprite, 0.1)
+
+
+def litter(rng: np.random.Generator) -> np.ndarray:
+    """A bottle, a carton or a crumpled bag, lying at any angle."""
+    colour = [rng.uniform(170, 255)] * 3 if rng.random() < 0.55 else _paint(rng)
+    sprite, thick = _blank(colour), rng.uniform(0.08, 0.22)
+    if rng.random() < 0.65:
+        neck = thick * rng.choice([0.4, 0.4, 1])
+        side = [(0.1, thick), (0.65, thick), (0.78, neck), (0.9, neck)]
+        _shape(
+            sprite, [(x, 0.5 - y) for x, y in side] + [(x, 0.5 + y) for x, y in side[::-1]], colour
+        )
+        sprite[:, int(rng.uniform(20, 40)) : int(rng.uniform(35, 62)), :3] = _paint(rng)
+    else:
+        corners = rng.uniform(0.2, 0.45, 8) * np.exp(2j * np.pi * np.arange(8) / 8)
+        _shape(sprite, [(0.5 + c.real, 0.5 + c.imag) for c in corners], colour)
+    mottle = 1 + rng.uniform(0.05, 0.3) * clouds(rng, SIDE, SIDE, 22)[..., None]
+    sprite[..., :3] = (sprite[..., :3] * mottle).clip(0, 255)
+    turn = cv2.getRotationMatrix2D((SIDE / 2, SIDE / 2), rng.normal(0, 30), 1)
+    sprite = cv2.warpAffine(sprite, turn, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
+    x, y, width, height = cv2.boundingRect(sprite[..., 3].copy())
+    return sprite[y : y + height, x : x + width]
 
 
 def boat(rng: np.random.Generator) -> np.ndarray:

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from usv_obstacle_detection.core.detections import OBSTACLE_CLASS
 from usv_obstacle_detection.geometry.frames import wrap_angle
 from usv_obstacle_detection.geometry.observation import Observation, Sectors
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
@@ -47,6 +48,8 @@ class Track:
     time_to_collision: float  # inf if it passes clear
     confirmed: bool
     unseen: float  # seconds since it was last seen
+    class_id: str = OBSTACLE_CLASS
+    colour: str = ""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass, replace
 
 import cv2
@@ -10,16 +11,22 @@ import torch
 
 from usv_obstacle_detection.annotation import strokes
 from usv_obstacle_detection.annotation.scribbles import Scribbles
+from usv_obstacle_detection.core.boxes import box_centres
+from usv_obstacle_detection.core.images import resize
 from usv_obstacle_detection.core.labels import NOT_WATER, UNKNOWN, WATER
+from usv_obstacle_detection.core.scene import Scene
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.networks.architectures import build_network
 from usv_obstacle_detection.detection.networks.pen import Pen
+from usv_obstacle_detection.detection.preparation import working_size
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.training.crops import Crops, LabelledImage, Pool
+from usv_obstacle_detection.training.crops import Crops, Pool
+from usv_obstacle_detection.training.examples import Example
 from usv_obstacle_detection.training.export import default_weights
 from usv_obstacle_detection.training.loop import optimise
 from usv_obstacle_detection.training.rendered import render_frames
+from usv_obstacle_detection.training.rescaling import rescale
 
 MIN_FRAMES = 3
 HELD_BACK = 5  # one frame in so many
@@ -47,7 +54,7 @@ class Outcome:
         return self.stroke_error[1] < self.stroke_error[0] and not forgot
 
 
-def _error(detector: ObstacleDetector, frames: list[LabelledImage]) -> float:
+def _error(detector: ObstacleDetector, frames: list[Example]) -> float:
     wrong = sum(
         ((detector(f.image).water_mask != (f.labels == WATER)) & (f.labels != UNKNOWN)).sum()
         for f in frames
@@ -55,9 +62,9 @@ def _error(detector: ObstacleDetector, frames: list[LabelledImage]) -> float:
     return float(wrong / sum((frame.labels != UNKNOWN).sum() for frame in frames))
 
 
-def fill_in(frame: LabelledImage, answer: np.ndarray) -> LabelledImage:
+def fill_in(frame: Example, scene: Scene) -> Example:
     """The strokes, plus the present answer wherever the nearest stroke agrees with it."""
-    bare = frame.labels == UNKNOWN
+    bare, answer = frame.labels == UNKNOWN, scene.labels
     index = cv2.distanceTransformWithLabels(
         bare.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )[1]
@@ -72,7 +79,10 @@ def fill_in(frame: LabelledImage, answer: np.ndarray) -> LabelledImage:
         right = (frame.labels == WATER) == water
         wrong = np.setdiff1d(patches[inside & ~bare & ~right], patches[inside & ~bare & right])
         labels[np.isin(patches, wrong)] = other
-    return LabelledImage(frame.image, np.where(bare, labels, frame.labels).astype(np.uint8))
+    labels = np.where(bare, labels, frame.labels).astype(np.uint8)
+    things = scene.obstacles[: len(scene.obstacles) - len(scene.score_evidence)]
+    x, y = box_centres(things.xyxy).astype(int).T
+    return Example(frame.image, labels, things[labels[y, x] != WATER])
 
 
 def adapt(
@@ -81,8 +91,9 @@ def adapt(
     frames = []
     for name, drawn in scribbles.frames.items():
         if drawn:
-            image = LabelledImage.at_working_size(bgr := scribbles.image(name), bgr[..., 0]).image
-            frames.append(LabelledImage(image, strokes.rasterise(drawn, *image.shape[1::-1])))
+            bgr = scribbles.image(name)
+            image = resize(bgr, working_size(bgr.shape[1], len(bgr)))
+            frames.append(Example(image, strokes.rasterise(drawn, *image.shape[1::-1])))
     if len(frames) < MIN_FRAMES:
         raise InputError(
             f"{scribbles.folder}: {len(frames)} frames have strokes; "
@@ -91,24 +102,31 @@ def adapt(
     held = [frame for index, frame in enumerate(frames) if index % HELD_BACK == 2]
     learnt = [frame for index, frame in enumerate(frames) if index % HELD_BACK != 2]
     scenes = [
-        LabelledImage.at_working_size(*f)
-        for f in render_frames(2 * REHEARSAL, np.random.default_rng(seed))
+        Example.from_mask(*f) for f in render_frames(2 * REHEARSAL, np.random.default_rng(seed))
     ]
     torch.manual_seed(seed)
     pen, before = build_network(weights), ObstacleDetector(weights=weights, device="cpu")
     assert isinstance(pen, Pen)
-    after = before
+    rescale(
+        pen,
+        torch.from_numpy(
+            np.array([cv2.resize(f.image, (256, 192)) for f in (*learnt[:8], *scenes[:8])])
+        ),
+    )
+    after, start = before, copy.deepcopy(pen.state_dict())
     for turn in range(ROUNDS):
-        own = Pool([fill_in(frame, after(frame.image).labels) for frame in learnt], 1)
+        own = Pool([fill_in(frame, after(frame.image)) for frame in learnt], 1)
         crops = Crops([own, Pool(scenes[:REHEARSAL], REHEARSAL_WEIGHT)], [], seed * ROUNDS + turn)
         pen = optimise(
             pen, crops, max(1, steps // ROUNDS), LEARNING_RATE, workers, fixed_norms=True
         )
         if turn == ROUNDS - 1:
             for name, value in pen.named_parameters():
-                value.data.lerp_(torch.tensor(weights.parameters[name]), KEPT)
+                value.data.lerp_(start[name], KEPT)
         adapted = replace(
-            default_weights(pen, crops.whole_frames(12)), score_weights=weights.score_weights
+            default_weights(pen, crops.pick_frames(12)),
+            score_weights=weights.score_weights,
+            thing_weights=weights.thing_weights,
         )
         after = ObstacleDetector(weights=adapted, device="cpu")
     errors = [(_error(before, some), _error(after, some)) for some in (held, scenes[REHEARSAL:])]

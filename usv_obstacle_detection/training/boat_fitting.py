@@ -16,10 +16,10 @@ from usv_obstacle_detection.boats.persons import (
     diagonals,
     match_carriers,
 )
+from usv_obstacle_detection.core.box_files import BoxRecord
 from usv_obstacle_detection.core.boxes import box_centres
-from usv_obstacle_detection.core.detections import BOAT, PERSON, parse_class
+from usv_obstacle_detection.core.detections import BOAT, PERSON, parse_name
 from usv_obstacle_detection.core.intervals import coverage, shared_length
-from usv_obstacle_detection.datasets.box_files import BoxRecord
 from usv_obstacle_detection.errors import InputError
 
 MIN_PAIRS, MAX_PAIRS = 50, 6000  # more than the latter are thinned evenly
@@ -39,7 +39,7 @@ class Paired(NamedTuple):
 def pair_up(frames: list[BoxRecord]) -> list[Paired]:
     result = []
     for frame in frames:
-        classes = np.array([parse_class(name) for name in frame.boxes.classes], str)
+        classes = np.array([parse_name(name)[0] for name in frame.boxes.classes], str)
         persons, boats = frame.boxes.xyxy[classes == PERSON], frame.boxes.xyxy[classes == BOAT]
         carrier = match_carriers(persons, boats)
         if len(carried := np.flatnonzero((carrier >= 0) & (diagonals(persons) >= MIN_DIAGONAL))):

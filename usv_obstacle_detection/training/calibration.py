@@ -2,27 +2,57 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import replace
 
+import numpy as np
 from rich.progress import track
 from sklearn.linear_model import LogisticRegression
 
+from usv_obstacle_detection.core.images import resize
 from usv_obstacle_detection.datasets.sites import Site
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.detection.preparation import network_size
+from usv_obstacle_detection.detection.segmenter import PenEm
 from usv_obstacle_detection.detection.weights import Weights
-from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.evaluation.box_checks import judge_boxes
+from usv_obstacle_detection.evaluation.box_checks import judge_realness, judge_things
+from usv_obstacle_detection.training.examples import Example
 
 MIN_EACH = 10
+log = logging.getLogger(__name__)
 
 
-def calibrate(weights: Weights, sites: list[Site]) -> Weights:
-    """`sites` must be frames that the network was not trained on."""
-    frames = track((frame for site in sites for frame in site), "Calibrating", sum(map(len, sites)))
-    evidence, _, real = judge_boxes(frames, ObstacleDetector(weights=weights, device="cpu"))
-    if min(real.sum(), (1 - real).sum()) < MIN_EACH:
-        raise InputError(
-            f"calibration needs frames that give {MIN_EACH} real and {MIN_EACH} false boxes"
+def _fit(evidence: list[np.ndarray], real: list[np.ndarray]) -> tuple[float, ...]:
+    """No weights, which leaves the scores uncalibrated, if there are too few boxes to judge."""
+    rows, truth = np.vstack(evidence), np.concatenate(real)
+    rows, truth = rows[~np.isnan(truth)], truth[~np.isnan(truth)]
+    if min(truth.sum(), (1 - truth).sum()) < MIN_EACH:
+        log.warning(
+            "Calibration needs %d real and %d false boxes; some scores stay raw", MIN_EACH, MIN_EACH
         )
-    model = LogisticRegression(C=10, fit_intercept=False, max_iter=1000).fit(evidence, real)
-    return replace(weights, score_weights=tuple(model.coef_[0].round(4).tolist()))
+        return ()
+    model = LogisticRegression(C=10, fit_intercept=False, max_iter=1000).fit(rows, truth)
+    return tuple(model.coef_[0].round(4).tolist())
+
+
+def calibrate(weights: Weights, sites: list[Site], held_out: list[Example]) -> Weights:
+    """On frames that the network was not trained on."""
+    frames = [Example(image, labels) for site in sites for image, labels in site] + held_out
+    if weights.finds_things:
+        detector = ObstacleDetector(weights=replace(weights, thing_weights=()), device="cpu")
+        assert isinstance(detector.segment, PenEm)
+        detector.segment.min_score, evidence, real = 0, [], []
+        for frame in track(frames, "Calibrating things"):
+            small = resize(
+                frame.image, network_size(frame.image.shape[1], len(frame.image), looks_twice=True)
+            )
+            if answer := detector.segment(frame.image, small):
+                evidence.append(answer.evidence)
+                real.append(judge_things(answer.things.xyxy, frame.labels, frame.things.xyxy))
+        weights = replace(weights, thing_weights=_fit(evidence, real))
+    detector, evidence, real = ObstacleDetector(weights=weights, device="cpu"), [], []
+    for frame in track(frames, "Calibrating patches"):
+        if len((scene := detector(frame.image)).score_evidence):
+            evidence.append(scene.score_evidence)
+            real.append(judge_realness(scene, frame.labels)[-len(scene.score_evidence) :])
+    return replace(weights, score_weights=_fit(evidence, real) if real else ())

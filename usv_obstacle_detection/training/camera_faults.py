@@ -7,13 +7,13 @@ import numpy as np
 
 from usv_obstacle_detection.simulation import degradations
 from usv_obstacle_detection.simulation.sprites import clouds
-from usv_obstacle_detection.training.pasting import log_uniform
+from usv_obstacle_detection.training.scenery import log_uniform
 
 
-def recolour(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
-    """Another hue, saturation, white balance, exposure and gamma; now and then grey."""
-    saturation = 0 if rng.random() < 0.1 else log_uniform(rng, 0.5, 1.8)
-    hue = cv2.Rodrigues(np.ones(3) * rng.normal(0, 0.5 if rng.random() < 0.25 else 0.08))[0]
+def recolour(rng: np.random.Generator, image: np.ndarray, true_hues: bool) -> np.ndarray:
+    """Another saturation, balance, exposure and gamma; unless `true_hues`, any hue or grey."""
+    saturation = 0 if not true_hues and rng.random() < 0.3 else log_uniform(rng, 0.55, 1.7)
+    hue = cv2.Rodrigues(np.ones(3) * rng.normal(0, 0.06 if true_hues else 0.5))[0]
     grey = np.tile([0.114, 0.587, 0.299], (3, 1))
     mixing = grey + saturation * hue @ (np.eye(3) - grey)
     balance = np.exp(rng.normal(0, 0.07, (3, 1)) * (saturation > 0) + rng.normal(0, 0.16))
@@ -31,14 +31,14 @@ def degrade(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
         image = degradations.haze(image, rng.uniform(0.15, 0.65), rng.uniform(150, 235))
     chance = rng.random()
     if chance < 0.13:
-        image = degradations.motion_blur(image, int(rng.integers(3, 12)), rng.normal(0, 50))
+        image = degradations.motion_blur(image, int(rng.integers(3, 10)), rng.normal(0, 50))
     elif chance < 0.25:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.5))
     elif chance < 0.4:  # in-camera sharpening
         amount = rng.uniform(0.3, 1.5)
         image = cv2.addWeighted(image, 1 + amount, cv2.blur(image, (3, 3)), -amount, 0)
     if rng.random() < 0.17:
-        image = degradations.dim(image, rng.uniform(0.17, 0.55), rng.uniform(0.5, 5), rng)
+        image = degradations.dim(image, rng.uniform(0.2, 0.55), rng.uniform(0.5, 5), rng)
     elif rng.random() < 0.2:
         image = degradations.dim(image, 1, rng.uniform(1, 7), rng)
     if rng.random() < 0.25:
@@ -59,11 +59,14 @@ def make_blind(rng: np.random.Generator, image: np.ndarray) -> np.ndarray:
     elif kind == 1:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(11, 30))
     elif kind == 2:
-        image = cv2.convertScaleAbs(image, alpha=rng.uniform(0, 0.02), beta=rng.uniform(0, 25))
+        image = cv2.convertScaleAbs(
+            image, alpha=(gain := rng.uniform(0, 0.075)), beta=rng.uniform(0, 25)
+        )
     elif kind == 3:
         image = degradations.haze(image, rng.uniform(0.985, 1), rng.uniform(60, 255))
     else:
         image = np.full_like(image, rng.integers(256))
     noise = log_uniform(rng, 0.3, 90 if kind == 4 else 7)
+    noise = max(noise, 35 * gain) if kind == 2 else noise  # it drowns what little is left
     image = degradations.dim(image, 1, noise, rng)
     return degradations.jpeg(image, int(rng.integers(30, 90))) if rng.random() < 0.4 else image

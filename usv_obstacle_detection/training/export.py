@@ -54,7 +54,7 @@ class _Samples(quantization.CalibrationDataReader):
 
 
 def int8_graph(pen: Pen, samples: Iterable[np.ndarray]) -> bytes:
-    """Quantise all but the last layer, with activation ranges taken from `samples`."""
+    """Quantise all but the regions' last layer, with activation ranges taken from `samples`."""
     pen = copy.deepcopy(pen)
     # Integer kernels need input channels in fours; the fourth gets no weight.
     pen.stem.conv.weight.data = F.pad(pen.stem.conv.weight.data, (0,) * 5 + (1,))
@@ -70,7 +70,9 @@ def int8_graph(pen: Pen, samples: Iterable[np.ndarray]) -> bytes:
                 per_channel=True,
                 reduce_range=True,  # 8-bit weights would overflow on x86 without VNNI
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=[traced.graph.node[-1].name],
+                nodes_to_exclude=[
+                    n.name for n in traced.graph.node if n.output[0] == traced.graph.output[0].name
+                ],
                 extra_options={
                     "TensorQuantOverrides": {"centred": [pixels]},
                     "CalibMovingAverage": True,
@@ -82,6 +84,8 @@ def int8_graph(pen: Pen, samples: Iterable[np.ndarray]) -> bytes:
     graph_edits.take_bytes(model.graph)
     graph_edits.double_by_copying(model.graph)
     del model.graph.value_info[:]
+    for output in model.graph.output:  # the tracer gives sides of different lengths one name
+        output.type.tensor_type.ClearField("shape")
     return model.SerializeToString()
 
 

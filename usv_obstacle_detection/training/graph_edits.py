@@ -65,7 +65,8 @@ def double_by_copying(graph: onnx.GraphProto) -> None:
             for node in graph.node
             if node.op_type == "Constant" and node.output[0] in resize.input
         ]
-        _replace(graph, [*scales, before, resize, after], steps)
+        shared = sum(before.output[0] in node.input for node in graph.node) > 1
+        _replace(graph, [*scales, *([] if shared else [before]), resize, after], steps)
     used = {name for node in graph.node for name in node.input}
     for unused in [tensor for tensor in graph.initializer if tensor.name not in used]:
         graph.initializer.remove(unused)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,7 +19,8 @@ from usv_obstacle_detection.training.loss import pen_loss
 
 CHECKPOINT_STEPS = 500
 LIVE_NORMS = 0.8  # share of the steps in which the decoder's batch statistics still move
-ENCODER_SHARE = 0.12  # of the learning rate
+DECAYING = 0.6  # share of the steps over which the learning rate falls to zero
+ENCODER_SHARE = 0.15  # of the learning rate
 
 
 class Checkpoint:
@@ -99,7 +99,7 @@ def optimise(
     device = training_device()
     pen.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = _optimiser(pen)
-    decay = 1 - min(1, 25 / steps)
+    decay = 1 - min(1, 50 / steps)
     average = AveragedModel(pen, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
     saver = checkpoint and Checkpoint(*checkpoint, pen=pen, average=average, optimiser=optimiser)
     start = saver.resume() if saver else 0
@@ -108,14 +108,14 @@ def optimise(
         pen.train(not fixed_norms and step < LIVE_NORMS * steps)
         pen.stem.eval()  # the encoder keeps ImageNet's statistics: the batches are too small
         pen.blocks.eval()
-        schedule = min(1, (step + 1) / (0.02 * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+        schedule = min(1, (step + 1) / (0.02 * steps)) * min(1, (1 - step / steps) / DECAYING)
         for group in optimiser.param_groups:
             group["lr"] = rate * group["share"] * schedule
         batch = Batch(*(part.to(device) for part in batch))
         with mixed_precision(device):
-            output = pen(as_input(batch.images))
+            outputs = pen.decode(stages := pen.encode(as_input(batch.images)))
         optimiser.zero_grad()
-        pen_loss(output, batch).backward()
+        pen_loss(outputs, stages, batch).backward()
         if nn.utils.clip_grad_norm_(pen.parameters(), 1.0).isfinite():
             optimiser.step()
         average.update_parameters(pen)

@@ -1,15 +1,20 @@
-"""The PEN's loss: on its priors, and on the posterior that the EM makes of them."""
+"""The PEN's loss: on its priors, on the posterior that the EM makes of them, and on its things."""
 
 from __future__ import annotations
 
 import torch
 import torch.nn.functional as F
 
-from usv_obstacle_detection.detection import pen_em
+from usv_obstacle_detection.detection import centres, pen_em
 from usv_obstacle_detection.detection.mixture import NEIGHBOURS, Backend, to_log_odds
+from usv_obstacle_detection.training import targets
 from usv_obstacle_detection.training.crops import Batch
 
 PRIOR_SHARE = 0.3
+OBSCURED_SHARE = 1.0
+THING_SHARE = 1500.0  # pixels of mask that one thing weighs as much as
+BOX_SHARE, NAME_SHARE = 0.6, 1.3  # beside the heat; and class and colour beside the box
+SCALE_SHARE = 0.005
 HARD_PIXELS = 2.0  # a pixel that is wholly wrong weighs this much more
 
 
@@ -28,11 +33,35 @@ def _segmentation_loss(probabilities: torch.Tensor, batch: Batch) -> torch.Tenso
     return 2 * F.binary_cross_entropy_with_logits(odds, batch.targets, weights)
 
 
-def pen_loss(output: torch.Tensor, batch: Batch) -> torch.Tensor:
-    output = output.contiguous()
-    blindness = output[:, pen_em.BLINDNESS].mean((1, 2))
-    return (
-        PRIOR_SHARE * _segmentation_loss(pen_em.compute_priors(output, TORCH), batch)
-        + (1 - PRIOR_SHARE) * _segmentation_loss(pen_em.fit_posterior(output, TORCH), batch)
-        + 0.1 * F.binary_cross_entropy_with_logits(blindness, batch.blind)
+def _thing_loss(output: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+    """CenterNet's focal loss on the heat, and box, class and colour on the cells of each thing."""
+    logits, heat = output[:, centres.HEAT].float(), target[:, targets.HEAT]
+    said = logits.sigmoid()
+    empty = target[:, targets.EMPTY_WEIGHT] * (1 - heat) ** 4 * said**2 * F.softplus(logits)
+    focal = torch.where(heat == 1, (1 - said) ** 2 * F.softplus(-logits), empty).sum()
+    cells = target[:, targets.THING_WEIGHT] > 0
+    output, target = output.permute(0, 2, 3, 1)[cells].float(), target.permute(0, 2, 3, 1)[cells]
+    box = target[:, targets.BOX]
+    error = (output[:, centres.OFFSET.start : centres.LOG_SIZE.stop] / centres.BOX_GAIN - box).abs()
+    each = (error[:, :2] * (-box[:, 2:].clamp(0) / 2).exp()).sum(1) + error[:, 2:].sum(1)
+    for channels, channel in ((centres.CLASS, targets.CLASS), (centres.COLOUR, targets.COLOUR)):
+        label = target[:, channel].long()
+        each = each + NAME_SHARE * F.cross_entropy(
+            output[:, channels], label, ignore_index=targets.NO_LABEL, reduction="none"
+        )
+    return focal + BOX_SHARE * (each * target[:, targets.THING_WEIGHT]).sum()
+
+
+def pen_loss(outputs: list[torch.Tensor], stages: list[torch.Tensor], batch: Batch) -> torch.Tensor:
+    regions = outputs[0].contiguous()
+    loss = PRIOR_SHARE * _segmentation_loss(pen_em.compute_priors(regions, TORCH), batch)
+    loss += (1 - PRIOR_SHARE) * _segmentation_loss(pen_em.fit_posterior(regions, TORCH), batch)
+    loss += OBSCURED_SHARE * F.binary_cross_entropy_with_logits(
+        regions[:, pen_em.BLINDNESS], batch.obscured[:, 0], batch.obscured[:, 1]
+    )
+    for output, target in zip(outputs[1:], (batch.small_things, batch.large_things), strict=False):
+        loss += THING_SHARE * _thing_loss(output, target) / batch.images[..., 0].numel()
+    # Nothing else holds the encoder's scale; see `rescaling`.
+    return loss + SCALE_SHARE * sum(
+        stage.float().square().mean().log() ** 2 for stage in stages[1:]
     )

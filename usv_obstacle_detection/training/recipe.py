@@ -8,32 +8,39 @@ import torch
 
 from usv_obstacle_detection.datasets.pictures import Picture
 from usv_obstacle_detection.datasets.sites import Site
-from usv_obstacle_detection.detection.networks.pen import load_pretrained_pen
+from usv_obstacle_detection.detection.networks.architectures import build_network
+from usv_obstacle_detection.detection.networks.pen import Pen, load_pretrained_pen
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.training.corpus import gather_crops
 from usv_obstacle_detection.training.export import default_weights
 from usv_obstacle_detection.training.loop import optimise
+from usv_obstacle_detection.training.rescaling import rescale
 
 LEARNING_RATE = 2e-3
-STEPS_A_RENDERED_FRAME = 50
+STEPS_A_RENDERED_FRAME = 80
 RANGE_FRAMES = 8  # from each site, for the ranges of the 8-bit activations
 
 
 def train_pen(
-    sites: list[Site], pictures: list[Picture], out: Path, steps: int, seed: int, workers: int
+    sites: list[Site],
+    pictures: list[Picture],
+    start: Weights | None,
+    out: Path,
+    steps: int,
+    seed: int,
+    workers: int,
 ) -> Weights:
-    """Run again with the same arguments, it goes on from its last checkpoint in `out`."""
-    if pictures:
-        from usv_obstacle_detection.training.teachers.pseudo_labels import pseudo_label
-
-        pseudo_label(sites, pictures, out / "pseudo_labels", seed)
+    """From `start`, or else from ImageNet. Run again, it goes on from its checkpoint in `out`."""
     crops = gather_crops(
         sites, pictures, out / "pseudo_labels", steps // STEPS_A_RENDERED_FRAME, seed
     )
     torch.manual_seed(seed)
+    pen = Pen() if start else load_pretrained_pen()
+    if start:  # weights of format 1 lack the heads for things
+        pen.load_state_dict(build_network(start).state_dict(), strict=False)
+    rescale(pen, crops[0].images)
     recipe = f"{sum(map(len, sites))} + {len(pictures)} frames, {steps} steps, seed {seed}"
-    checkpoint = (out / "checkpoint.pt", recipe)
     pen = optimise(
-        load_pretrained_pen(), crops, steps, LEARNING_RATE, workers, checkpoint=checkpoint
+        pen, crops, steps, LEARNING_RATE, workers, checkpoint=(out / "checkpoint.pt", recipe)
     )
-    return default_weights(pen, crops.whole_frames(RANGE_FRAMES))
+    return default_weights(pen, crops.pick_frames(RANGE_FRAMES))

@@ -11,6 +11,6 @@ from usv_obstacle_detection.detection.weights import DEFAULT_PEN, Weights
 
 
 def build_network(weights: Weights) -> nn.Module:
-    network = Pen() if weights.architecture == DEFAULT_PEN else PaperPen()
+    network = Pen(weights.finds_things) if weights.architecture == DEFAULT_PEN else PaperPen()
     network.load_state_dict({name: torch.tensor(v) for name, v in weights.parameters.items()})
     return network.eval()

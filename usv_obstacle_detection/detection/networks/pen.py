@@ -1,4 +1,4 @@
-"""The default PEN: a MobileNetV4-Conv-Small encoder and a slim feature pyramid."""
+"""The default PEN: a MobileNetV4-Conv-Small encoder, a slim feature pyramid, and heads."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from usv_obstacle_detection.detection import centres
 from usv_obstacle_detection.detection.pen_em import BLINDNESS, CHANNELS
 from usv_obstacle_detection.detection.preparation import GREY
 
@@ -81,10 +82,20 @@ def _stage(inputs: int, blocks: list[tuple[int, int, int, int, int]]) -> nn.Sequ
     return nn.Sequential(*[Bottleneck(b[0] if i else inputs, *b) for i, b in enumerate(blocks)])
 
 
-class Pen(nn.Module):
-    """N x 3 x H x W (BGR less GREY) -> N x CHANNELS x H/4 x W/4; H and W multiples of 32."""
+def _thing_head(inputs: int, hidden: int) -> nn.Sequential:
+    last = nn.Conv2d(hidden, centres.CHANNELS, 1)
+    assert last.bias is not None
+    last.bias.data[centres.HEAT] = -6
+    return nn.Sequential(ConvNorm(inputs, hidden, 3), last)
 
-    def __init__(self) -> None:
+
+class Pen(nn.Module):
+    """N x 3 x H x W (BGR less GREY) -> regions, as in `pen_em`, and things, as in `centres`.
+
+    H and W are multiples of 32. Weights of format 1 have no heads for things.
+    """
+
+    def __init__(self, finds_things: bool = True) -> None:
         super().__init__()
         self.stem = ConvNorm(3, 32, 3, 2)
         self.blocks = nn.ModuleList(
@@ -105,18 +116,28 @@ class Pen(nn.Module):
         self.head = nn.Conv2d(32, CHANNELS, 1)
         assert self.head.bias is not None
         self.head.bias.data[BLINDNESS] = -4
+        self.things = nn.ModuleList([_thing_head(32, 32), _thing_head(64, 96)] * finds_things)
 
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        x, skips = self.stem(x), []
+    def forward(self, x: torch.Tensor) -> list[torch.Tensor]:
+        return self.decode(self.encode(x))
+
+    def encode(self, x: torch.Tensor) -> list[torch.Tensor]:
+        x, stages = self.stem(x), []
         for stage in self.blocks:
-            x = stage(x)
-            skips.append(x)
-        x = self.top(skips.pop())
+            stages.append(x := stage(x))
+        return stages
+
+    def decode(self, stages: list[torch.Tensor]) -> list[torch.Tensor]:
+        x, sums, merged = self.top(stages[-1]), [], []
         x = x + self.context(F.adaptive_avg_pool2d(x, 1))
-        for lateral, merge in zip(self.laterals, self.merges, strict=True):
-            x = merge(lateral(skips.pop()) + F.interpolate(x, scale_factor=2.0))
+        for lateral, merge, skip in zip(self.laterals, self.merges, stages[-2::-1], strict=True):
+            sums.append(lateral(skip) + F.interpolate(x, scale_factor=2.0))
+            merged.append(x := merge(sums[-1]))
+        things = [
+            head(source) for head, source in zip(self.things, (sums[-1], merged[0]), strict=False)
+        ]
         with torch.autocast(x.device.type, enabled=False):
-            return self.head(x.to(self.head.weight.dtype))
+            return [self.head(x.to(self.head.weight.dtype)), *things]
 
 
 def as_input(bgr: torch.Tensor) -> torch.Tensor:

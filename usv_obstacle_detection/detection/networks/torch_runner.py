@@ -1,4 +1,4 @@
-"""The PEN in torch. On a GPU it runs in half precision, replayed as one CUDA graph."""
+"""The PEN in torch. On a GPU it runs in half precision, replayed as a CUDA graph."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from usv_obstacle_detection.detection.networks.architectures import build_networ
 from usv_obstacle_detection.detection.networks.pen import ConvNorm, as_input
 from usv_obstacle_detection.detection.weights import Weights
 
+Capture = tuple[torch.cuda.CUDAGraph, torch.Tensor, list[torch.Tensor]]
+MAX_CAPTURES = 4  # a camera needs two: the whole frame and the band
+
 
 class TorchRunner:
     def __init__(self, weights: Weights, device: str) -> None:
@@ -18,15 +21,16 @@ class TorchRunner:
         for layer in list(self._network.modules()):
             if isinstance(layer, ConvNorm):
                 layer.fold()
-        self._captured: tuple[torch.cuda.CUDAGraph, torch.Tensor, torch.Tensor] | None = None
+        self._captures: dict[tuple[int, ...], Capture] = {}
         self.device = f"{device} (torch)"
 
-    def _forward(self, bgr: torch.Tensor) -> torch.Tensor:
-        return self._network(as_input(bgr[None]).to(self._dtype))[0].float().contiguous()
+    def _forward(self, bgr: torch.Tensor) -> list[torch.Tensor]:
+        outputs = self._network(as_input(bgr[None]).to(self._dtype))
+        return [
+            o[0].float().contiguous() for o in (outputs if isinstance(outputs, list) else [outputs])
+        ]
 
-    def _capture(
-        self, frame: torch.Tensor
-    ) -> tuple[torch.cuda.CUDAGraph, torch.Tensor, torch.Tensor]:
+    def _capture(self, frame: torch.Tensor) -> Capture:
         # Moved here, not at construction, so that a GPU that is full counts as one that failed.
         self._network.to(self._device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         source, graph, side = frame.to(self._device), torch.cuda.CUDAGraph(), torch.cuda.Stream()
@@ -40,16 +44,18 @@ class TorchRunner:
         return graph, source, result
 
     @torch.no_grad()
-    def __call__(self, bgr: np.ndarray) -> np.ndarray:
+    def __call__(self, bgr: np.ndarray) -> list[np.ndarray]:
         frame = torch.from_numpy(bgr.copy())
         if self._device.type != "cuda":
-            return self._forward(frame).numpy()
-        if self._captured is None or self._captured[1].shape != frame.shape:
-            self._captured = self._capture(frame)
-        graph, source, result = self._captured
+            return [output.numpy() for output in self._forward(frame)]
+        if bgr.shape not in self._captures:
+            if len(self._captures) == MAX_CAPTURES:
+                self._captures.clear()
+            self._captures[bgr.shape] = self._capture(frame)
+        graph, source, results = self._captures[bgr.shape]
         source.copy_(frame)
         graph.replay()
-        output = result.cpu().numpy()
-        if not np.isfinite(output).all():
+        outputs = [result.cpu().numpy() for result in results]
+        if not all(np.isfinite(output).all() for output in outputs):
             raise RuntimeError("the network's output is not finite")
-        return output
+        return outputs

@@ -59,3 +59,18 @@ def read_box_file(path: Path) -> list[BoxRecord]:
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{place}: not a record of boxes ({error})") from error
     return frames
+
+
+def to_rows(boxes: Detections) -> list[dict[str, Any]]:
+    keys = "x1", "y1", "x2", "y2", "score", "class", "colour"
+    columns = *boxes.xyxy.round(4).T, boxes.scores.round(4), boxes.classes, boxes.colours
+    return [
+        dict(zip(keys, row, strict=True))
+        for row in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+
+
+def write_box_file(path: Path, record: BoxRecord) -> None:
+    width, height = record.size
+    line = {"image": record.image, "width": width, "height": height, "boxes": to_rows(record.boxes)}
+    path.write_text(json.dumps(line) + "\n")

@@ -1,0 +1,55 @@
+"""The band along the far water, where things are small, which the PEN looks at a second time."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from usv_obstacle_detection.core.images import resize
+
+LONGEST = 1280  # pixels; a larger frame is shrunk to this
+SHORTEST = 768  # a smaller one is enlarged, since the PEN's cells are 4 pixels wide
+ROWS = 96
+ABOVE = 0.25  # share of the rows that lie above the far edge
+
+
+def place_band(water: np.ndarray, width: int, height: int) -> tuple[np.ndarray, tuple[int, int]]:
+    """The 2 x 3 map from the band to the frame, and the band's size, which is the same for every
+    frame of one size. `water` is a mask of the frame at any size, and not empty."""
+    columns = np.flatnonzero(water.any(axis=0))
+    x, y = (
+        (columns + 0.5) * width / water.shape[1],
+        water.argmax(axis=0)[columns] * height / len(water),
+    )
+    # Near things only ever lower the edge, so the median of slopes is taken on its far half too.
+    slope, far = 0.0, np.ones(len(x), bool)
+    for _ in range(2):
+        if half := np.count_nonzero(far) // 2:
+            slope = float(
+                _median((y[far][-half:] - y[far][:half]) / (x[far][-half:] - x[far][:half]))
+            )
+        offsets = y - slope * (x - width / 2)
+        far = offsets <= _median(offsets) + height / len(water)
+    along = np.array([1, slope]) / np.hypot(1, slope)
+    length = int(np.clip(width, min(SHORTEST, 2 * width), LONGEST) + 31) // 32 * 32
+    step = width / along[0] / length
+    linear = step * np.array([along, [-along[1], along[0]]]).T
+    origin = np.array([width / 2, _median(offsets[far])]) - linear @ (length / 2, ABOVE * ROWS)
+    return np.column_stack([linear, origin]), (length, ROWS)
+
+
+def _median(values: np.ndarray) -> float:
+    """NumPy's own takes ten times as long on so few."""
+    return np.sort(values)[len(values) // 2]
+
+
+def cut_band(bgr: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    if (step := np.hypot(*to_frame[:, 0])) >= 2:  # shrink the rows that it needs, against aliasing
+        corners = to_frame[1] @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1] * 4]
+        top = int(np.clip(corners.min(), 0, len(bgr) - 2))
+        strip, shrink = bgr[top : max(top + 2, int(corners.max()) + 2)], 2 ** int(np.log2(step))
+        small = (max(1, strip.shape[1] // shrink), max(1, len(strip) // shrink))
+        bgr = resize(strip[: small[1] * shrink, : small[0] * shrink], small)
+        to_frame = (to_frame - [[0, 0, (shrink - 1) / 2], [0, 0, top + (shrink - 1) / 2]]) / shrink
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(bgr, to_frame, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)

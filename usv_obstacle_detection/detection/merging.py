@@ -1,0 +1,65 @@
+"""Making the things' boxes and the mask's boxes agree, so that each obstacle has one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from usv_obstacle_detection.core.boxes import box_intersections, box_sides, box_sizes
+from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.intervals import free_corridors
+from usv_obstacle_detection.core.labels import WATER
+
+SMALL = 28  # cells of the label image; a smaller thing's box is more exact than its mask
+HALO = 3  # cells by which the mask of a small thing is blurred
+MAX_GROWTH = 1.8  # in area, of a thing's box that takes in the rest of its patch
+
+
+def clear_halos(labels: np.ndarray, cells: np.ndarray) -> None:
+    """Turn to water each patch that lies within HALO of small things, which are drawn in later.
+
+    `cells` are the things' boxes on the label image.
+    """
+    height, width = labels.shape
+    for x1, y1, x2, y2 in (
+        (cells[box_sides(cells) < SMALL] + [-HALO, -HALO, HALO + 1, HALO + 1]).astype(int).tolist()
+    ):
+        if x1 > 0 and y1 > 0 and x2 < width and y2 < height:
+            ring = labels[y1 - 1 : y2 + 1, x1 - 1 : x2 + 1] != WATER
+            if not (ring[0].any() or ring[-1].any() or ring[:, 0].any() or ring[:, -1].any()):
+                labels[y1:y2, x1:x2] = WATER
+
+
+def merge_boxes(
+    things: Detections, patches: Detections, notches: np.ndarray, slack: float
+) -> tuple[Detections, np.ndarray]:
+    """The things, grown where needed, and which of the mask's `patches` still need their own box.
+
+    `notches` is True for the patches whose waterline the sea edge follows in any case.
+    """
+    if not len(things) or not len(patches):
+        return things, np.ones(len(patches), bool)
+    xyxy, needed = things.xyxy.copy(), np.ones(len(patches), bool)
+    touching = box_intersections(patches.xyxy, xyxy) > 0
+    for index in np.flatnonzero(touching.any(axis=1)).tolist():
+        patch, own = patches.xyxy[index], np.flatnonzero(touching[index])
+        spans = xyxy[own, ::2] + [-slack, slack]
+        left_over = np.diff(free_corridors(spans - patch[0], patch[2] - patch[0])).sum()
+        if notches[index]:
+            needed[index] = left_over > 0.4 * (patch[2] - patch[0])
+        elif not left_over or len(own) == 1:
+            # Together, the boxes grow to cover every column and row of the patch.
+            own = own[np.argsort(xyxy[own, 0])]
+            grown = xyxy[own].copy()
+            grown[:, 1], grown[:, 3] = (
+                np.minimum(grown[:, 1], patch[1]),
+                np.maximum(grown[:, 3], patch[3]),
+            )
+            grown[0, 0] = min(grown[0, 0], patch[0])
+            grown[:, 2] = np.maximum(grown[:, 2], np.append(grown[1:, 0], patch[2]))
+            if (
+                box_sides(grown) ** 2 <= MAX_GROWTH * (box_sizes(xyxy[own]) + slack).prod(axis=1)
+            ).all():
+                xyxy[own], needed[index] = grown, False
+    return replace(things, xyxy=xyxy), needed

@@ -1,0 +1,74 @@
+"""The default method: the PEN on the whole frame, the EM, and the PEN again on the far water."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.detection import pen_em
+from usv_obstacle_detection.detection import things as things_module
+from usv_obstacle_detection.detection.band import cut_band, place_band
+from usv_obstacle_detection.detection.hysteresis import apply_hysteresis
+from usv_obstacle_detection.detection.mixture import to_log_odds
+from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
+from usv_obstacle_detection.detection.runners import Runner
+from usv_obstacle_detection.detection.things import gather_peaks, select_things
+from usv_obstacle_detection.detection.weights import Weights
+
+OBSCURED_ODDS = 0.5  # from which a cell counts as hidden
+MIN_OBSCURED = 24  # cells in a patch; fewer are a highlight or a shadow, which hides little
+BORDER = 2  # pixels; many cameras and codecs leave a dark line there
+
+
+class Segmentation(NamedTuple):
+    odds: np.ndarray  # 2 x rows x columns on any grid, as `to_log_odds` gives them
+    obscured: np.ndarray | None = None  # on that grid: log-odds that dirt, glare or fog hides it
+    things: Detections = Detections()
+    evidence: np.ndarray = np.empty((0, len(things_module.UNCALIBRATED)))
+
+
+class PenEm:
+    """With `em` off, the PEN's priors as they are."""
+
+    def __init__(self, runner: Runner, weights: Weights, em: bool) -> None:
+        self._runner, self._predict = runner, pen_em.fit_posterior if em else pen_em.compute_priors
+        self._thing_weights, self.min_score = weights.thing_weights, things_module.MIN_SCORE
+
+    def __call__(self, bgr: np.ndarray, small: np.ndarray) -> Segmentation | None:
+        """None if the frame is blind. `small` is the frame at the network's size."""
+        gain, offset = measure_contrast(small)
+        framed = cv2.copyMakeBorder(
+            small[BORDER:-BORDER, BORDER:-BORDER], *[BORDER] * 4, cv2.BORDER_REPLICATE
+        )  # type: ignore[call-overload]
+        regions, *heads = self._runner(apply_contrast(framed, gain, offset))
+        if cv2.mean(regions[pen_em.BLINDNESS])[0] > 0:
+            return None
+        odds = to_log_odds(self._predict(regions))
+        odds[0] = apply_hysteresis(odds[0])
+        if not heads:  # weights of format 1
+            return Segmentation(odds)
+        water, size = odds[0] > 0, (bgr.shape[1], len(bgr))
+        if (obscured := _find_obscured(regions[pen_em.BLINDNESS])) is not None:
+            water &= obscured <= 0
+        if not water.any():
+            return Segmentation(odds, obscured)
+        to_frame, band_size = place_band(water, *size)
+        band = self._runner(apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset))
+        peaks = gather_peaks(heads, band[1:], to_frame, size)
+        return Segmentation(
+            odds, obscured, *select_things(peaks, water, size, self._thing_weights, self.min_score)
+        )
+
+
+def _find_obscured(odds: np.ndarray) -> np.ndarray | None:
+    hidden = (odds > OBSCURED_ODDS).view(np.uint8)
+    if cv2.countNonZero(hidden) < MIN_OBSCURED:
+        return None
+    _, patches, stats, _ = cv2.connectedComponentsWithStats(hidden)
+    small = stats[:, cv2.CC_STAT_AREA] < MIN_OBSCURED
+    return np.where(
+        small.take(np.asarray(patches, np.intp)), np.float32(-1), odds - np.float32(OBSCURED_ODDS)
+    )

@@ -1,0 +1,131 @@
+"""From the peaks of both looks to one scored and named box for each thing on the water."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from usv_obstacle_detection.core.boxes import box_intersections, box_sides, warp_boxes
+from usv_obstacle_detection.core.detections import (
+    BUOY,
+    CLASSES,
+    COLOURS,
+    OBSTACLE_CLASS,
+    PERSON,
+    Detections,
+)
+from usv_obstacle_detection.detection import centres
+from usv_obstacle_detection.detection.centres import LEVELS, MIN_HEAT, find_peaks
+
+MIN_SCORE = 0.3
+SURE_CLASS, SURE_COLOUR = 0.55, 0.5  # probabilities below which a thing is unnamed
+SAME_THING = 0.35  # overlap over the smaller box, for boxes of like size
+LIKE_SIZE = 2.2  # ratio of two boxes' sides
+FOOTING = 0.3, 2.0  # heights below a box within which water must show: for others, and for persons
+# Logistic weights for weights files that were never calibrated: the heat alone.
+UNCALIBRATED = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+_CLASSES, _COLOURS = np.array(CLASSES), np.array([*COLOURS, ""])
+
+
+class Peaks(NamedTuple):
+    xyxy: np.ndarray  # in the frame's pixels
+    channels: np.ndarray  # as in `centres`
+    close: np.ndarray  # True for those of the band
+
+
+def gather_peaks(
+    whole: list[np.ndarray], band: list[np.ndarray], to_frame: np.ndarray, size: tuple[int, int]
+) -> Peaks:
+    """`whole` and `band` are the heads' outputs, and `to_frame` is the band's map."""
+    scale = np.tile(np.divide(size, whole[0].shape[:0:-1]) / LEVELS[0].stride, 2)
+    found = [find_peaks(output, level) for output, level in zip(whole, LEVELS, strict=True)]
+    xyxy, channels = find_peaks(band[0], LEVELS[0])
+    uncut = (xyxy[:, 1] > 0) & (xyxy[:, 3] < LEVELS[0].stride * band[0].shape[1] - 1)
+    boxes = np.vstack([*(b * scale for b, _ in found), warp_boxes(xyxy[uncut], to_frame)])
+    close = np.arange(len(boxes)) >= len(boxes) - np.count_nonzero(uncut)
+    return Peaks(
+        boxes.clip(0, size * 2), np.vstack([*(c for _, c in found), channels[uncut]]), close
+    )
+
+
+def _share_within(sums: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
+    """The mean of a mask over each box, from its integral image."""
+    x1, y1, x2, y2 = (
+        (xyxy + [0, 0, 1, 1]).clip(0, [sums.shape[1] - 1, len(sums) - 1] * 2).astype(int).T
+    )
+    return (sums[y2, x2] - sums[y1, x2] - sums[y2, x1] + sums[y1, x1]) / np.maximum(
+        (x2 - x1) * (y2 - y1), 1
+    )
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def select_things(
+    peaks: Peaks,
+    water: np.ndarray,
+    size: tuple[int, int],
+    weights: tuple[float, ...],
+    min_score: float = MIN_SCORE,
+) -> tuple[Detections, np.ndarray]:
+    """The things, best first, and the evidence that each one's score rests on.
+
+    `water` is a mask of the frame at any size.
+    """
+    xyxy, channels, heat = peaks.xyxy, peaks.channels, peaks.channels[:, centres.HEAT]
+    classes, colours = _softmax(channels[:, centres.CLASS]), _softmax(channels[:, centres.COLOUR])
+    person = classes.argmax(axis=1) == CLASSES.index(PERSON)
+    cells, sums = (
+        xyxy * np.tile(np.divide(water.shape[::-1], size), 2),
+        cv2.integral(water.view(np.uint8)),
+    )
+    foot = cells[:, [0, 3, 2, 3]] + [-1, -0.5, 1, 1]
+    foot[:, 3] += np.take(FOOTING, person) * (cells[:, 3] - cells[:, 1])
+    footing, sides = _share_within(sums, foot), box_sides(xyxy).clip(1e-6)
+
+    shared = box_intersections(xyxy, xyxy) / np.minimum(sides, sides[:, None]) ** 2
+    same = (
+        (shared > SAME_THING) & (sides < LIKE_SIZE * sides[:, None]) & (person == person[:, None])
+    )
+    same &= same.T
+    # Within one look, neighbours in a row overlap, so there it takes more to be the same.
+    same &= (peaks.close != peaks.close[:, None]) | (shared > 2 * SAME_THING)
+    other_look = np.where(same & (peaks.close != peaks.close[:, None]), heat - MIN_HEAT, 0).max(
+        axis=1, initial=0
+    )
+    size_in_cells = np.log(box_sides(cells).clip(0.1))
+    columns = (
+        heat,
+        other_look,
+        peaks.close,
+        size_in_cells,
+        footing,
+        _share_within(sums, cells),
+        person,
+        classes[:, 0],
+    )
+    evidence = np.column_stack([np.ones(len(heat)), *columns])
+    scores = 1 / (1 + np.exp(-evidence @ (weights or UNCALIBRATED)))
+
+    kept, taken = [], (footing == 0) | (scores < min_score) | (sides < 1)
+    for index in np.argsort(-scores - peaks.close).tolist():  # the band's boxes are the more exact
+        if not taken[index]:
+            kept.append(index)
+            taken |= same[index]
+    votes = same[kept] / (1 + np.exp(-heat))
+    classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
+    names = np.where(
+        classes.max(axis=1) >= SURE_CLASS, _CLASSES[classes.argmax(axis=1)], OBSTACLE_CLASS
+    )
+    paints = np.where(
+        (names == BUOY) & (colours.max(axis=1) >= SURE_COLOUR), _COLOURS[colours.argmax(axis=1)], ""
+    )
+    corners = xyxy[kept].round()
+    corners[:, :2] = np.minimum(corners[:, :2], corners[:, 2:] - 1).clip(0)
+    return Detections(
+        corners, (same[kept] * scores).max(axis=1, initial=0), names, paints
+    ), evidence[kept]
