@@ -13,8 +13,10 @@
     threads: 0
     # Seconds without a frame until the camera is silent. (0.01 to 60)
     camera_timeout: 0.4
-    # Seconds of identical frames until it is frozen; 0: never. (0 to 3600)
+    # Seconds of an unchanging picture until it is frozen; 0: never. (0 to 3600)
     frozen_timeout: 1.0
+    # Seconds by which a frame may come after its stamp; 0: any. (0 to 3600)
+    max_delay: 1.0
     # pen-em, or for comparison pen, pen-ssm, pen-ssm-p, pen-ssm-u, ssm, ssm-s.
     method: "pen-em"
     # A file from usv-detect train or adapt; empty: the shipped weights.
@@ -38,10 +40,14 @@
     threads: 0
     # Seconds without a frame until the camera is silent. (0.01 to 60)
     camera_timeout: 0.4
-    # Seconds of identical frames until it is frozen; 0: never. (0 to 3600)
+    # Seconds of an unchanging picture until it is frozen; 0: never. (0 to 3600)
     frozen_timeout: 1.0
+    # Seconds by which a frame may come after its stamp; 0: any. (0 to 3600)
+    max_delay: 1.0
     # Your YOLOv7 or Ultralytics ONNX export.
     yolo_model: ""
+    # Its class names in order, with commas, if it does not hold them.
+    yolo_classes: ""
     # Detections that score less are dropped. (0.001 to 0.999)
     min_score: 0.25
 
@@ -51,10 +57,12 @@
     autostart: true
     # Metres from the water to the lens; 0: not known, so no metres. (0 to 100)
     camera_height: 0.0
-    # Degrees across the picture, used where camera_info has no calibration. (0 to 170)
+    # Degrees across the picture, used where camera_info cannot be. (0 to 170)
     hfov: 0.0
     # The frames are rectified (image_rect), so camera_info's P holds.
     rectified: false
+    # Metres by which the camera may be lower than camera_height. (0 to 10)
+    heave: 0.1
     # Mounting, in degrees; positive lifts the upright picture's left. (-60 to 60)
     camera_roll: 0.0
     # Mounting, in degrees; positive looks down. (-60 to 80)
@@ -71,22 +79,10 @@
     imu_error: 0.6
     # Seconds by which image and IMU stamps may disagree. (0 to 1)
     stamp_error: 0.035
-    # Metres by which the camera may be lower than camera_height. (0 to 10)
-    heave: 0.1
-    # Degrees the boat may roll; used with neither IMU nor horizon. (0 to 45)
+    # Degrees the boat may roll, until pictures have shown the sea state. (0 to 45)
     wave_roll: 10.0
-    # Degrees the boat may pitch; used with neither IMU nor horizon. (0 to 30)
+    # Degrees the boat may pitch, until pictures have shown the sea state. (0 to 30)
     wave_pitch: 5.0
-    # Width of the own boat, in metres. (0.05 to 50)
-    boat_beam: 1.0
-    # Metres to keep clear on each side. (0 to 50)
-    margin: 0.5
-    # Metres to which a corridor must be clear, at most range_max. (0.5 to 600)
-    look_ahead: 10.0
-    # Without metres: the row (share of the height) water must reach. (0 to 1)
-    clear_row: 0.6
-    # Seconds without a sea edge until the status is unknown. (0.01 to 60)
-    camera_timeout: 0.4
     # A person detector is configured: without it, say unknown.
     expect_detections: false
     # Seconds that hidden boats stand; then the status is unknown. (0.05 to 10)
@@ -99,6 +95,16 @@
     boat_model: ""
     # Chance that a keep-out interval holds the whole boat. (0.5 to 0.99)
     confidence: 0.9
+    # Width of the own boat, in metres. (0.05 to 50)
+    boat_beam: 1.0
+    # Metres to keep clear on each side. (0 to 50)
+    margin: 0.5
+    # Metres within which nothing may stand in a corridor. (0.5 to 600)
+    look_ahead: 10.0
+    # Without metres: the row (share of the height) water must reach. (0 to 1)
+    clear_row: 0.6
+    # Seconds without a sea edge until the status is unknown. (0.01 to 60)
+    camera_timeout: 0.4
     # Name of the level frame; empty: NAMESPACE/camera_level.
     scan_frame: ""
     # Also publish mavros_scan, for ArduPilot.

@@ -10,5 +10,6 @@ float32 clear_row
 float32 left_bearing
 float32 right_bearing
 
-float32 width        # metres, at the look-ahead distance
-float32 clear_range  # metres; errs to the near side
+float32 width        # metres, at the look-ahead distance, or at clear_range if that is less
+float32 clear_range  # metres; errs to the near side. Short of look_ahead only where knowledge ends
+float32 blind_range  # metres at which the water comes into view

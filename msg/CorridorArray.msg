@@ -6,7 +6,7 @@ uint8 STATUS_METRIC=2
 
 std_msgs/Header header  # the image's stamp; the present time when the camera is silent
 uint8 status
-string reason           # why the status is no better
-string[] sources        # sea_edge, obstacles, detections, and one of imu, horizon, mounting
+string reason           # why the status is no better, or why there is no corridor
+string[] sources        # sea_edge, obstacles, detections, and one of imu, horizon, shore, mounting
 float32[] source_ages   # seconds before the image, for each source
-Corridor[] corridors    # port to starboard
+Corridor[] corridors    # port to starboard; two adjoin where one is clear for farther

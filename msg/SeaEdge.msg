@@ -7,7 +7,7 @@ uint8 STATUS_OK=1
 uint8 END_HORIZON=0   # sky
 uint8 END_SOLID=1     # shore, or something joined to it or to the horizon
 uint8 END_BORDER=2    # the frame's border; the water may go on
-uint8 END_UNKNOWN=3   # the own hull, or no water in this column
+uint8 END_UNKNOWN=3   # the own hull, dirt or glare, or no water in this column
 
 std_msgs/Header header  # the image's
 uint32 width
@@ -21,3 +21,4 @@ float32[] x
 float32[] y
 uint8[] ends            # what ends the water here
 float32[] near_y        # where the visible water begins: at the own hull, or the frame's border
+float32[] sky_y         # where the sky ends, or NaN where none shows; may be left empty

@@ -86,7 +86,10 @@ class CameraSettings(NodeSettings):
         0.4, "Seconds without a frame until the camera is silent.", 0.01, 60
     )
     frozen_timeout: float = setting(
-        1.0, "Seconds of identical frames until it is frozen; 0: never.", 0, 3600
+        1.0, "Seconds of an unchanging picture until it is frozen; 0: never.", 0, 3600
+    )
+    max_delay: float = setting(
+        1.0, "Seconds by which a frame may come after its stamp; 0: any.", 0, 3600
     )
 
 
@@ -115,6 +118,9 @@ class DetectorSettings(CameraSettings):
 @dataclass(frozen=True)
 class PersonSettings(CameraSettings):
     yolo_model: str = setting("", "Your YOLOv7 or Ultralytics ONNX export.")
+    yolo_classes: str = setting(
+        "", "Its class names in order, with commas, if it does not hold them."
+    )
     min_score: float = setting(0.25, "Detections that score less are dropped.", 0.001, 0.999)
 
 
@@ -124,7 +130,7 @@ class OpticsSettings(Settings):
         0.0, "Metres from the water to the lens; 0: not known, so no metres.", 0, 100
     )
     hfov: float = setting(
-        0.0, "Degrees across the picture, used where camera_info has no calibration.", 0, 170
+        0.0, "Degrees across the picture, used where camera_info cannot be.", 0, 170
     )
     rectified: bool = setting(
         False, "The frames are rectified (image_rect), so camera_info's P holds."
@@ -156,10 +162,10 @@ class AttitudeSettings(Settings):
     )
     stamp_error: float = setting(0.035, "Seconds by which image and IMU stamps may disagree.", 0, 1)
     wave_roll: float = setting(
-        10.0, "Degrees the boat may roll; used with neither IMU nor horizon.", 0, 45
+        10.0, "Degrees the boat may roll, until pictures have shown the sea state.", 0, 45
     )
     wave_pitch: float = setting(
-        5.0, "Degrees the boat may pitch; used with neither IMU nor horizon.", 0, 30
+        5.0, "Degrees the boat may pitch, until pictures have shown the sea state.", 0, 30
     )
 
 
@@ -193,7 +199,7 @@ class CorridorSettings(Settings):
     boat_beam: float = setting(1.0, "Width of the own boat, in metres.", 0.05, 50)
     margin: float = setting(0.5, "Metres to keep clear on each side.", 0, 50)
     look_ahead: float = setting(
-        10.0, "Metres to which a corridor must be clear, at most range_max.", 0.5, 600
+        10.0, "Metres within which nothing may stand in a corridor.", 0.5, 600
     )
     clear_row: float = setting(
         0.6, "Without metres: the row (share of the height) water must reach.", 0, 1

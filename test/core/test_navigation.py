@@ -11,7 +11,7 @@ from usv_obstacle_detection.benchmarks import sea_trials
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.geometry.attitude import ImuHistory
+from usv_obstacle_detection.geometry.imu import ImuHistory
 from usv_obstacle_detection.geometry.lens import Lens
 from usv_obstacle_detection.settings import FinderSettings
 from usv_obstacle_detection.simulation.renderer import Pose
@@ -80,7 +80,7 @@ def test_the_imu_is_interpolated_to_the_stamp():
     imu.add(1.0, quaternion(roll=0.1))
     imu.add(1.05, (0, 0, 0, 0))
     imu.add(1.1, [-part for part in quaternion(roll=0.2)])
-    assert imu.at(1.025).as_euler("xyz")[0] == pytest.approx(0.125, abs=1e-4)
+    assert Rotation.from_quat(imu.at(1.025)).as_euler("xyz")[0] == pytest.approx(0.125, abs=1e-4)
     imu.add(-5.0, quaternion())  # a looped bag
     assert imu.gap(1.0) == 6
 

@@ -36,6 +36,14 @@ class HiddenBoats:
     def none(cls) -> HiddenBoats:
         return cls(np.empty((0, 4)), np.empty((0, 2)), np.empty(0))
 
+    @classmethod
+    def join(cls, *parts: HiddenBoats) -> HiddenBoats:
+        return (
+            cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+            if parts
+            else cls.none()
+        )
+
     @property
     def keep_out_xyxy(self) -> np.ndarray:
         rows = np.column_stack([self.xyxy[:, 1::2], self.keep_out_rows])

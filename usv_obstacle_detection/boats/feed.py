@@ -1,60 +1,95 @@
-"""The person detector's last word, and whether it still holds."""
+"""Other detectors' last words, and whether they still hold."""
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from usv_obstacle_detection.core.boxes import check_boxes
+from usv_obstacle_detection.core.boxes import MAX_BOXES, box_iou, check_boxes
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import BoatSettings
 
 SAME_RUN = 0.5  # seconds from a frame within which a detection belongs to the same run of stamps
+SAME_THING = 0.3  # overlap at which a newer box replaces an older one
+MAX_REPORTS = 16
+MAX_SHARE = 1.5  # boxes that all end below this run from 0 to 1, with a little overhang
+
+
+class Report(NamedTuple):
+    """One message of a detector, in the frame's pixels."""
+
+    stamp: float
+    boxes: Detections
+    age: float = 0.0
+
+
+class _Heard(NamedTuple):
+    stamp: float
+    arrival: float
+    boxes: Detections
 
 
 class DetectionFeed:
-    """A detector that has been heard once is expected from then on."""
+    """A detector that has been heard once is expected from then on.
+
+    Where several share the feed, one's silence about a thing does not erase the other's box: that
+    stands until a newer one overlaps it, or until it is too old.
+    """
 
     def __init__(self, settings: BoatSettings) -> None:
-        self.settings, self.stamp, self._arrival = settings, 0.0, 0.0
-        self._found: Detections | None = None
+        self.settings, self.heard, self.several = settings, False, False
+        self._heard: list[_Heard] = []
         self._last_frame: tuple[float, tuple[int, int]] | None = None
 
-    @property
-    def heard(self) -> bool:
-        return self._found is not None
-
     def add(self, stamp: float, found: Detections, now: float) -> None:
-        self.stamp, self._found, self._arrival = stamp, found, now
+        if self._heard and stamp and 0 <= self._heard[-1].stamp - stamp < SAME_RUN:
+            self.several = True  # one detector answers each frame once, and in order
+        standing = []
+        for old in self._heard[-MAX_REPORTS:] if self.several and len(found) <= MAX_BOXES else []:
+            if len(
+                boxes := old.boxes[(box_iou(old.boxes.xyxy, found.xyxy) < SAME_THING).all(axis=1)]
+            ):
+                standing.append(old._replace(boxes=boxes))
+        self.heard, self._heard = True, [*standing, _Heard(stamp, now, found)]
 
-    def take(self, stamp: float, now: float, size: tuple[int, int]) -> tuple[Detections, float]:
-        """The detections in the frame's pixels, and their age. Raises if there are none."""
+    def take(self, stamp: float, now: float, size: tuple[int, int]) -> list[Report]:
+        """What holds for this frame, the newest last. Raises InputError if that is not known."""
         settings, (last_stamp, last_size) = self.settings, self._last_frame or (stamp, size)
         self._last_frame = stamp, size
-        if size != last_size or (stamp < last_stamp and abs(self.stamp - stamp) > SAME_RUN):
-            self._arrival = -math.inf  # they belong to another picture: wait for new ones
-        if self._found is None:
+        if size != last_size or stamp < last_stamp:  # the others belong to another picture
+            reach = SAME_RUN if size == last_size else 0
+            self._heard = [h for h in self._heard if abs(h.stamp - stamp) <= reach]
+        if not self.heard:
             if settings.expect_detections:
                 raise InputError("the person detector is silent: no detections have come")
-            return Detections(), 0.0
-        age = max(now - self._arrival, abs(stamp - self.stamp) if stamp and self.stamp else 0)
-        if age > settings.max_detection_age:
+            return []
+        ages = [
+            max(now - h.arrival, abs(stamp - h.stamp) if stamp and h.stamp else 0)
+            for h in self._heard
+        ]
+        fresh = [
+            (h, age)
+            for h, age in zip(self._heard, ages, strict=True)
+            if age <= settings.max_detection_age
+        ]
+        if not fresh:
             raise InputError(
                 "the person detector is silent or late: its last detections are older than "
                 f"max_detection_age ({settings.max_detection_age:g} s), or on another clock"
             )
-        xyxy = self._found.xyxy
-        check_boxes(xyxy, "detections")
-        if settings.detections_width:
-            xyxy = xyxy * np.tile(
-                np.divide(size, [settings.detections_width, settings.detections_height]), 2
-            )
+        return [Report(h.stamp, self._scale(h.boxes, size), age) for h, age in fresh]
+
+    def _scale(self, boxes: Detections, size: tuple[int, int]) -> Detections:
+        check_boxes(boxes.xyxy, "detections")
+        own = self.settings.detections_width or size[0], self.settings.detections_height or size[1]
+        in_shares = len(boxes) and boxes.xyxy.max() <= MAX_SHARE
+        xyxy = boxes.xyxy * np.tile(np.divide(size, (1, 1) if in_shares else own), 2)
         if (xyxy[:, :2] > size).any():
             raise InputError(
                 f"detections lie outside the {size[0]}x{size[1]} frame; "
                 "set detections_width and detections_height to the size of their image"
             )
-        return replace(self._found, xyxy=xyxy), age
+        return replace(boxes, xyxy=xyxy)

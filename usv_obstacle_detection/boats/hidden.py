@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from usv_obstacle_detection.boats.boat_model import BoatModel, HiddenBoats
+from usv_obstacle_detection.boats.feed import Report
 from usv_obstacle_detection.boats.persons import diagonals
-from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.boxes import box_sizes
+from usv_obstacle_detection.core.detections import BOAT, PERSON, SWIMMER, Detections
 from usv_obstacle_detection.core.scene import EdgeEnd, SeaEdge
 
 ASHORE = 0.75  # diagonals by which a person's foot must be above the water's edge
@@ -28,26 +32,34 @@ def is_ashore(persons: np.ndarray, edge: SeaEdge) -> np.ndarray:
 
 
 def infer_hidden_boats(
-    found: Detections,
-    edge: SeaEdge,
-    model: BoatModel,
-    confidence: float,
-    age: float,
-    turn_unknown: bool,
-) -> tuple[HiddenBoats, np.ndarray]:
-    """The boats under the persons afloat, and the boxes of detected boats, widened by their age.
+    report: Report, edge: SeaEdge, model: BoatModel, confidence: float, turn_unknown: bool
+) -> tuple[HiddenBoats, Detections]:
+    """The boats under the persons afloat, and all else that stands on the water, widened by age.
 
     With `turn_unknown`, our own turning since the detection widens them too.
     """
-    if not len(found):
-        return HiddenBoats.none(), found.xyxy
+    found, swing = report.boxes, SWING * edge.width * turn_unknown
     guessed, afloat = (
         model.hallucinate(found.persons, confidence, found.boats),
         ~is_ashore(found.persons, edge),
     )
-    swing = SWING * edge.width * turn_unknown
-    growth = age * (DRIFT * diagonals(found.persons)[:, None] + swing) * [-1, 1]
-    boats = found.boats.copy()
-    boats[:, ::2] += age * (DRIFT * (boats[:, 3:] - boats[:, 1:2]) + swing) * [-1, 1]
-    keep_out = guessed.keep_out + growth
-    return HiddenBoats(guessed.xyxy[afloat], keep_out[afloat], guessed.keep_out_rows[afloat]), boats
+    keep_out = guessed.keep_out + report.age * (
+        DRIFT * diagonals(found.persons)[:, None] + swing
+    ) * [-1, 1]
+    others = found[
+        (found.classes == BOAT) | ((found.classes != PERSON) & _reaches_water(found.xyxy, edge))
+    ]
+    xyxy = others.xyxy.copy()
+    xyxy[:, ::2] += report.age * (DRIFT * box_sizes(xyxy)[:, 1:] + swing) * [-1, 1]
+    others = replace(
+        others, xyxy=xyxy, classes=np.where(others.classes == SWIMMER, PERSON, others.classes)
+    )
+    return HiddenBoats(
+        guessed.xyxy[afloat], keep_out[afloat], guessed.keep_out_rows[afloat]
+    ), others
+
+
+def _reaches_water(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
+    """False for a car on the quay or a bird in the sky."""
+    columns = np.linspace(xyxy[:, 0], xyxy[:, 2], 5).clip(0, edge.width - 1).astype(int)
+    return xyxy[:, 3] + box_sizes(xyxy)[:, 1] / 2 >= edge.rows[columns].min(axis=0)

@@ -7,10 +7,19 @@ import sys
 
 import typer
 
-from usv_obstacle_detection.cli import annotate, bench, evaluate, fit_boats, run, survey, train
+from usv_obstacle_detection.cli import (
+    annotate,
+    bench,
+    evaluate,
+    fit_boats,
+    run,
+    steering,
+    survey,
+    train,
+)
 from usv_obstacle_detection.errors import InputError
 
-TRAINING_LIBRARIES = ("torch", "onnx", "transformers", "huggingface_hub")
+TRAINING_LIBRARIES = ("torch", "transformers", "huggingface_hub")
 
 app = typer.Typer(
     help="Detect obstacles and free corridors for a small unmanned boat, from one camera.",
@@ -25,6 +34,7 @@ for command in (
     survey.hull,
     survey.mounting,
     evaluate.evaluate,
+    steering.steering,
     train.train,
     annotate.scribble,
     annotate.adapt,

@@ -22,6 +22,7 @@ def fit_boats(
         "boats.json"
     ),
     yolo_model: options.YoloModel = None,
+    yolo_classes: options.YoloClasses = None,
     test: Annotated[
         Path | None, typer.Option(help="Score on this input, not on the last fifth.")
     ] = None,
@@ -35,7 +36,7 @@ def fit_boats(
     from usv_obstacle_detection.training import boat_fitting
 
     options.check_new(out, overwrite)
-    settings = options.load_settings(params, yolo_model=yolo_model)
+    settings = options.load_settings(params, yolo_model=yolo_model, yolo_classes=yolo_classes)
 
     def boxed_frames(path: Path) -> list[BoxRecord]:
         if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):

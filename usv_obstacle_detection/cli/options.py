@@ -44,12 +44,18 @@ WeightsFile = Annotated[
 Device = Annotated[
     str | None, typer.Option(help="Run the network on auto (the default), cpu or cuda.")
 ]
+CameraHeight = Annotated[
+    float | None, typer.Option(help="The lens is this many metres above the water.")
+]
 Hfov = Annotated[
     float | None,
     typer.Option(help="The picture spans this many degrees; camera_info overrides it."),
 ]
 YoloModel = Annotated[
     str | None, typer.Option(help="Also run this YOLOv7 or Ultralytics ONNX export.")
+]
+YoloClasses = Annotated[
+    str | None, typer.Option(help="Name its classes in order, as in buoy,boat,person.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed everything random with this.")]

@@ -32,9 +32,8 @@ def run(
         str | None, typer.Option(help="Ignore what is white in this image: the own boat.")
     ] = None,
     yolo_model: options.YoloModel = None,
-    camera_height: Annotated[
-        float | None, typer.Option(help="The lens is this many metres above the water.")
-    ] = None,
+    yolo_classes: options.YoloClasses = None,
+    camera_height: options.CameraHeight = None,
     hfov: options.Hfov = None,
     bit_depth: Annotated[
         int | None, typer.Option(help="The bag's 16-bit frames really use this many bits.")
@@ -56,6 +55,7 @@ def run(
         device=device,
         hull_mask=hull_mask,
         yolo_model=yolo_model,
+        yolo_classes=yolo_classes,
         camera_height=camera_height,
         hfov=hfov,
         bit_depth=bit_depth,

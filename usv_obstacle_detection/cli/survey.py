@@ -54,11 +54,15 @@ def mounting(
     hfov: options.Hfov = None,
     params: options.Params = None,
 ) -> None:
-    """Estimate camera_roll and camera_pitch from a recording that shows the true horizon."""
+    """Estimate camera_roll and camera_pitch from a recording of a horizon or a far shore."""
     from usv_obstacle_detection.offline.survey import survey_mounting
 
     settings = options.load_settings(params, hfov=hfov, yolo_model="")
     angles = survey_mounting(options.open_frames(source, settings, topic, imu_topic), settings)
-    for name, values in zip(("camera_roll", "camera_pitch"), angles.T, strict=True):
+    weights = angles[:, 2] ** -2
+    for name, values in zip(("camera_roll", "camera_pitch"), angles.T, strict=False):
         scatter = f"{len(values)} frames scatter by {values.std():.2f}"
-        typer.echo(f"{name}: {values.mean():.2f}  # degrees; {scatter}")
+        typer.echo(f"{name}: {np.average(values, weights=weights):.2f}  # degrees; {scatter}")
+    typer.echo(
+        f"# The shore's distance leaves the pitch in doubt by {weights.mean() ** -0.5:.1f} degrees"
+    )

@@ -40,6 +40,8 @@ class SeaEdge:
     near_rows: np.ndarray  # where the own hull or the frame cuts the water off
     upside_down: bool = False
     reason: str = ""  # why it is blind
+    # Where the sky first ends, seen from the top of the upright picture; NaN where none shows.
+    sky_rows: np.ndarray | None = None
 
     @classmethod
     def unknown(cls, width: int, height: int, reason: str = BLIND) -> SeaEdge:
@@ -56,6 +58,7 @@ class SeaEdge:
             self,
             rows=rows,
             ends=self.ends[::-1],
+            sky_rows=None if self.sky_rows is None else self.height - self.sky_rows[::-1],
             near_rows=near_rows,
             upside_down=not self.upside_down,
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from usv_obstacle_detection.boats.feed import DetectionFeed
+from usv_obstacle_detection.boats.feed import DetectionFeed, Report
 from usv_obstacle_detection.core.boxes import check_boxes
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.scene import SeaEdge
@@ -16,10 +16,10 @@ from usv_obstacle_detection.corridors import in_image
 from usv_obstacle_detection.corridors.fusion import Fusion
 from usv_obstacle_detection.corridors.passage import Passage, Status
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.geometry.attitude import ImuHistory
 from usv_obstacle_detection.geometry.bow import BowWatch
-from usv_obstacle_detection.geometry.camera_stage import CameraStage, View
-from usv_obstacle_detection.geometry.lens import Lens, choose_lens
+from usv_obstacle_detection.geometry.camera_stage import CameraStage
+from usv_obstacle_detection.geometry.imu import ImuHistory
+from usv_obstacle_detection.geometry.lens import Lens, LensChooser
 from usv_obstacle_detection.settings import (
     AttitudeSettings,
     BoatSettings,
@@ -28,7 +28,17 @@ from usv_obstacle_detection.settings import (
     OpticsSettings,
 )
 
-CAMERA_PARTS = OpticsSettings, AttitudeSettings, BoatSettings
+NO_COLUMNS = "no run of columns is free up to clear_row"
+
+
+def _select_camera_parts(
+    settings: FinderSettings,
+) -> tuple[OpticsSettings, AttitudeSettings, BoatSettings]:
+    return (
+        settings.select(OpticsSettings),
+        settings.select(AttitudeSettings),
+        settings.select(BoatSettings),
+    )
 
 
 class CorridorFinder:
@@ -39,25 +49,28 @@ class CorridorFinder:
 
     def __init__(self, settings: FinderSettings | None = None) -> None:
         self.settings = settings = settings or FinderSettings()
-        self.imu, self._bow = ImuHistory(), BowWatch()
-        self._camera = CameraStage(self.imu, *map(settings.select, CAMERA_PARTS))
+        self.imu, self._bow, self._lenses = ImuHistory(), BowWatch(), LensChooser()
+        self._camera = CameraStage(self.imu, *_select_camera_parts(settings))
         self._feed = DetectionFeed(settings.select(BoatSettings))
         self._fusion = Fusion(settings.select(CorridorSettings))
-        self._info: Any = None
 
     def configure(self, settings: FinderSettings) -> None:
         """Change the settings. Tracks, the IMU's history and the detections all stay."""
-        self._camera.configure(*map(settings.select, CAMERA_PARTS))
+        self._camera.configure(*_select_camera_parts(settings))
         self._feed.settings = settings.select(BoatSettings)
         self.settings, self._fusion.settings = settings, settings.select(CorridorSettings)
 
     def set_camera_info(self, info: Any) -> None:
-        self._info = info
+        self._lenses.info = info
 
     def add_imu(self, stamp: float, xyzw: Sequence[float]) -> None:
         self.imu.add(stamp, xyzw)
 
-    def add_detections(self, stamp: float, found: Detections, now: float | None = None) -> None:
+    def add_detections(
+        self, stamp: float, found: Detections, now: float | None = None, several: bool = False
+    ) -> None:
+        """`several` says that more than one detector sends these."""
+        self._feed.several |= several
         self._feed.add(stamp, found, stamp if now is None else now)
 
     def __call__(
@@ -71,59 +84,69 @@ class CorridorFinder:
         if edge.blind:
             return Passage(Status.UNKNOWN, edge.reason)
         now, size = stamp if now is None else now, (edge.width, edge.height)
+        lens, problem = self._lenses(*size, self.settings)
         try:
-            view = self._camera.add_view(stamp, now, *self.turn_upright(edge))
-        except InputError as error:
-            view = self._camera.add_view(
-                stamp, now, edge.rotate_180() if edge.upside_down else edge, str(error)
-            )
-        try:
-            people, age = self._feed.take(stamp, now, size)
+            reports = self._feed.take(stamp, now, size)
             obstacles = obstacles if isinstance(obstacles, Detections) else Detections.of(obstacles)
             check_boxes(obstacles.xyxy, "obstacles")
+            if not edge.upside_down:
+                return self._find(stamp, now, edge, lens, problem, obstacles, reports)
+            reports = [report._replace(boxes=report.boxes.rotate_180(*size)) for report in reports]
+            upright = (
+                edge.rotate_180(),
+                lens and lens.rotate_180(),
+                problem,
+                obstacles.rotate_180(*size),
+            )
+            return self._find(stamp, now, *upright, reports).rotate_180(*size)
         except InputError as error:
             return Passage(Status.UNKNOWN, str(error))
-        if not edge.upside_down:
-            return self._find(view, obstacles, people, age)
-        return self._find(
-            view, obstacles.rotate_180(*size), people.rotate_180(*size), age
-        ).rotate_180(*size)
 
-    def turn_upright(self, edge: SeaEdge) -> tuple[SeaEdge, Lens]:
-        """The edge and the lens of the upright picture. Raises InputError if there is no lens."""
-        lens = choose_lens(self._info, edge.width, edge.height, self.settings)
-        return (edge.rotate_180(), lens.rotate_180()) if edge.upside_down else (edge, lens)
-
-    def _find(self, view: View, obstacles: Detections, people: Detections, age: float) -> Passage:
-        look, ranger = self._camera.look(obstacles, people, self._feed.stamp, age), view.ranger
+    def _find(
+        self,
+        stamp: float,
+        now: float,
+        edge: SeaEdge,
+        lens: Lens | None,
+        problem: str,
+        obstacles: Detections,
+        reports: list[Report],
+    ) -> Passage:
+        settings = self.settings
+        observation, ranger, hidden, blocked = self._camera(
+            stamp, now, edge, lens, obstacles, reports
+        )
         sources = {"sea_edge": 0.0, "obstacles": 0.0} | (
-            {"detections": age} if self._feed.heard else {}
+            {"detections": reports[-1].age} if reports else {}
         )
         if ranger:
-            source = ranger.attitude.source
-            sources[source] = self.imu.gap(view.stamp) if source == "imu" else 0.0
-        if look.observation and ranger:
-            passage, reach = (
-                self._fusion(look.observation),
-                min(self.settings.look_ahead, ranger.range_max),
+            sources[ranger.attitude.source] = (
+                self.imu.gap(stamp) if ranger.attitude.source == "imu" else 0.0
             )
-            corridors = [in_image.add_columns(c, ranger, reach) for c in passage.corridors]
-            passage, reason = replace(passage, corridors=corridors, ranger=ranger), ""
-            if reach < self.settings.look_ahead:
-                reason = f"with attitude from the {source}, ranges hold to {reach:.1f} m only"
-                reason += ", short of look_ahead"
+        if observation and ranger:
+            passage = self._fusion(observation)
+            corridors, notes = (
+                in_image.add_columns(passage.corridors, ranger, settings.look_ahead),
+                [passage.reason, problem, ranger.attitude.note],
+            )
         else:
-            corridors = in_image.find_image_corridors(
-                view.edge, look.blocked_xyxy, self.settings.clear_row
-            )
+            corridors = in_image.find_image_corridors(edge, blocked, settings.clear_row)
             corridors = (
                 [in_image.add_bearings(c, ranger) for c in corridors] if ranger else corridors
             )
-            passage, reason = (
-                Passage(Status.IMAGE_ONLY, corridors=corridors),
-                f"no metres: {view.missing}",
+            missing = filter(
+                None, ["" if settings.camera_height else "camera_height is not set", problem]
             )
-        notes = filter(None, [reason, self._bow.hint(self._camera.time, view.edge, obstacles.xyxy)])
+            passage, ranger = Passage(Status.IMAGE_ONLY), None
+            notes = ["" if corridors else NO_COLUMNS, "no metres: " + "; ".join(missing)]
+        reason = "; ".join(
+            filter(None, [*notes, self._bow.hint(self._camera.time, edge, obstacles.xyxy)])
+        )
         return replace(
-            passage, reason="; ".join(notes), sources=sources, hidden_boats=look.hidden_boats
+            passage,
+            reason=reason,
+            sources=sources,
+            corridors=corridors,
+            hidden_boats=hidden,
+            ranger=ranger,
         )

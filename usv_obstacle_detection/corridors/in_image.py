@@ -43,9 +43,14 @@ def add_bearings(corridor: Corridor, ranger: Ranger) -> Corridor:
     return replace(corridor, left_bearing=float(left), right_bearing=float(right))
 
 
-def add_columns(corridor: Corridor, ranger: Ranger, reach: float) -> Corridor:
-    """The pixels of a metric corridor's far end."""
-    ends = ranger.points(np.array([corridor.left_bearing, corridor.right_bearing]), reach)
-    left, right = ends[:, 0].clip(0, ranger.lens.width).tolist()
-    row = float(ends[:, 1].max().clip(0, ranger.lens.height))
-    return replace(corridor, left_column=left, right_column=right, clear_row=row)
+def add_columns(corridors: list[Corridor], ranger: Ranger, look_ahead: float) -> list[Corridor]:
+    """The pixels of each metric corridor's far end."""
+    if not corridors:
+        return []
+    bearings = np.array([[c.left_bearing, c.right_bearing] for c in corridors])
+    ranges = np.repeat([min(c.clear_range, look_ahead) for c in corridors], 2)
+    ends = ranger.points(bearings.ravel(), ranges).clip(0, (ranger.lens.width, ranger.lens.height))
+    return [
+        replace(corridor, left_column=x1, right_column=x2, clear_row=max(y1, y2))
+        for corridor, (x1, y1, x2, y2) in zip(corridors, ends.reshape(-1, 4).tolist(), strict=True)
+    ]

@@ -10,7 +10,7 @@ from usv_obstacle_detection.boats.boat_model import HiddenBoats
 from usv_obstacle_detection.core.boxes import rotate_180
 from usv_obstacle_detection.corridors.scan import Scan
 from usv_obstacle_detection.geometry.ranging import Ranger
-from usv_obstacle_detection.tracking.tracker import Track
+from usv_obstacle_detection.tracking.track import Track
 
 
 class Status(IntEnum):
@@ -30,6 +30,7 @@ class Corridor:
     right_bearing: float = math.nan
     width: float = math.nan  # metres, at the look-ahead distance
     clear_range: float = math.nan
+    blind_range: float = math.nan  # metres at which the water comes into view
 
 
 @dataclass(frozen=True)

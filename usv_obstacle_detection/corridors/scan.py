@@ -10,6 +10,7 @@ from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep, to
 
 RANGE_MIN = 0.2
 NUDGE = 0.02  # metres; more than MAVLink's centimetres and float32 can lose
+LIKELY_REACH, LIKELY_RANGE = 2.5, 20.0  # times range_max, or metres, within which a hit must stand
 MAVROS_BINS = 72
 
 
@@ -31,8 +32,11 @@ class Scan:
     @property
     def ranges(self) -> np.ndarray:
         """As in REP 117: +inf is clear to `range_max`, NaN unknown. Near hits are clamped."""
-        rest = np.where(self.seen >= self.range_max, np.inf, np.nan)
-        hit = self.hits < self.range_max - NUDGE
+        rest = np.where(self.clear >= self.range_max - NUDGE, np.inf, np.nan)
+        # What most likely lies far off only bounds the free water: nothing is known to be there.
+        hit = (self.hits < self.range_max - NUDGE) & (
+            self.best < max(LIKELY_REACH * self.range_max, LIKELY_RANGE)
+        )
         return np.where(hit, self.hits.clip(RANGE_MIN + NUDGE), rest)
 
     def for_mavros(self) -> tuple[float, float, np.ndarray]:
@@ -46,11 +50,17 @@ class Scan:
         return float(first), merged * BEAM, np.where(np.isfinite(nearest), nearest, rest)
 
 
-def make_scan(water: Sweep, things: Sectors, range_max: float) -> Scan:
+def make_scan(water: Sweep, things: Sectors, believed: np.ndarray, range_max: float) -> Scan:
+    """A thing that is not yet believed is no hit, but the water is seen only up to it."""
     beams, spans = to_beams(water.bearings), to_beams(things.spans)
     inside = (spans[:, :1] <= beams) & (beams <= spans[:, 1:])
-    hits, best = (
-        np.minimum(shore, np.where(inside, afloat[:, None], np.inf).min(axis=0, initial=np.inf))
-        for shore, afloat in ((water.hits, things.near), (water.best, things.best))
+    sure = inside & believed[:, None]
+    hits, best, seen = (
+        np.minimum(shore, np.where(among, afloat[:, None], np.inf).min(axis=0, initial=np.inf))
+        for shore, afloat, among in (
+            (water.hits, things.near, sure),
+            (water.best, things.best, sure),
+            (water.seen, things.near, inside),
+        )
     )
-    return Scan(water.bearings, hits, best, water.seen, range_max)
+    return Scan(water.bearings, hits, best, seen, range_max)

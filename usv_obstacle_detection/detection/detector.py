@@ -16,7 +16,7 @@ from usv_obstacle_detection.core.labels import UNKNOWN
 from usv_obstacle_detection.core.scene import Scene, SeaEdge, source_cells
 from usv_obstacle_detection.detection import box_scores, merging
 from usv_obstacle_detection.detection.hull import Hull
-from usv_obstacle_detection.detection.outline import trace_outline
+from usv_obstacle_detection.detection.outline import trace_outline, trace_skyline
 from usv_obstacle_detection.detection.paper_methods import PEN_METHODS, SSM_METHODS, PaperMethod
 from usv_obstacle_detection.detection.preparation import network_size, working_size
 from usv_obstacle_detection.detection.runners import DEVICES, Runner, make_runner
@@ -29,6 +29,7 @@ METHODS = ("pen-em", "pen", *PEN_METHODS, *SSM_METHODS)
 MIN_SIDE = 16  # pixels
 MIN_CONTRAST = 5  # grey levels between a frame's dark and bright parts
 DOUBTFUL_ODDS = 1.1  # a chance of water between 1 in 4 and 3 in 4
+GREY_FILL = 3, 65  # rows and columns of the network's input
 MAX_DOUBT = 0.4  # share of the frame
 
 
@@ -106,6 +107,8 @@ class ObstacleDetector:
         columns, lines = working_size(width, height)
         grid = (min(width, columns), min(height, lines))
         water_odds, labels = _label(answer, grid)
+        if (lost := _find_grey_fill(small)) is not None:
+            labels[cv2.resize(lost, grid) > 0] = UNKNOWN
         things, to_cells = answer.things, np.tile(np.divide(grid, (width, height)), 2)
         if (hull := self._hull.cells((width, height), grid) if self._hull else None) is not None:
             np.putmask(labels, hull, UNKNOWN)
@@ -126,7 +129,13 @@ class ObstacleDetector:
         notches = np.arange(len(xyxy)) >= len(found.afloat)
         drawn = things.xyxy[box_sides(things.xyxy * to_cells) < merging.SMALL]
         things, needed = merging.merge_boxes(things, patches, notches, merging.HALO / to_cells[0])
-        edge = SeaEdge(width, height, rows, found.ends[across], near_rows)
+        skyline = (
+            trace_skyline(answer.odds[1], answer.odds[0], answer.obscured)
+            * height
+            / answer.odds.shape[1]
+        )
+        sky_rows = np.minimum(skyline[source_cells(len(skyline), width)], rows).round()
+        edge = SeaEdge(width, height, rows, found.ends[across], near_rows, sky_rows=sky_rows)
         return Scene(
             edge, Detections.join(things, patches[needed]), labels, doubt, evidence[needed], drawn
         )
@@ -141,6 +150,18 @@ def _label(answer: Segmentation, grid: tuple[int, int]) -> tuple[np.ndarray, np.
     if answer.obscured is not None:
         np.putmask(labels, cv2.resize(answer.obscured, grid) > 0, UNKNOWN)
     return water_odds, labels
+
+
+def _find_grey_fill(bgr: np.ndarray) -> np.ndarray | None:
+    """Where a JPEG lost its data: the decoder fills in exactly 128, which may pass for water."""
+    sample = cv2.inRange(np.ascontiguousarray(bgr[::4, ::32]), (128,) * 3, (128,) * 3)  # type: ignore[call-overload]
+    if not (sample[:, 1:] & sample[:, :-1]).any():
+        return None
+    grey = cv2.inRange(bgr, (128,) * 3, (128,) * 3)  # type: ignore[call-overload]
+    grey = cv2.dilate(
+        cv2.erode(grey, np.ones(GREY_FILL, np.uint8)), np.ones(np.add(GREY_FILL, 2), np.uint8)
+    )
+    return grey if grey.any() else None
 
 
 def _is_coloured(bgr: np.ndarray) -> bool:

@@ -117,3 +117,17 @@ def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> lis
         if dip >= NOTCH_DEPTH or rows[left:right].min() - top >= STANDING:
             boxes.append([left, min(top, foot - 1), right, foot])
     return boxes
+
+
+def trace_skyline(
+    sky_odds: np.ndarray, water_odds: np.ndarray, obscured: np.ndarray | None
+) -> np.ndarray:
+    """For each column, the row at which its first run of sky ends, to a part of a cell; or NaN."""
+    margin = np.minimum(sky_odds, -water_odds)
+    margin = margin if obscured is None else np.minimum(margin, -obscured)
+    ends = (margin[:-1] > 0) & (margin[1:] <= 0)
+    rows, columns = ends.argmax(axis=0), np.arange(margin.shape[1])
+    above, below = margin[rows, columns], margin[rows + 1, columns]
+    return np.where(
+        ends[rows, columns], rows + 0.5 + above / np.maximum(above - below, 1e-6), np.nan
+    )

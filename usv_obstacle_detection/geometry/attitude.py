@@ -1,150 +1,171 @@
-"""How the camera is tilted: by the IMU, else by the horizon, else as it is mounted."""
+"""How the camera is tilted: the IMU, the picture and the mounting, checked against each other."""
 
 from __future__ import annotations
 
-import bisect
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from usv_obstacle_detection.core.scene import EdgeEnd, SeaEdge
+from usv_obstacle_detection.core.scene import SeaEdge
+from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
+from usv_obstacle_detection.geometry.horizon import STRAIGHT, Shoreline
+from usv_obstacle_detection.geometry.imu import USUAL_RATE, ImuHistory, ImuReading, read_imu
 from usv_obstacle_detection.geometry.lens import Lens
+from usv_obstacle_detection.geometry.sea_state import MOUNTING_DEVIATION, TILT_SLACK, TiltRecord
 from usv_obstacle_detection.settings import AttitudeSettings
 
-IMU_MEMORY = 4000  # samples
-IMU_GAP = 0.25  # seconds; an IMU that is farther from the frame is not used
-RATE_SPAN = 0.03  # seconds each way over which turning rates are taken
-USUAL_RATE = np.radians(12)  # a second; what `range_max` allows for
 HORIZON_ERROR = np.radians(0.7)  # haze and a shore too low to see both lower the horizon
-HORIZON_SHARE = 0.3  # of the columns that must show it
-HORIZON_STRAIGHT = 0.006  # how far they may stray from one plane, in picture widths
-HORIZON_TILT = np.radians(45)  # from the mounting, at most
+OPEN_SEA = np.tan(np.radians(1.0))  # land lower than this counts as a horizon
+# How far below the expected horizon sky may end. Lower down it is taken for a pale wall or fog.
+SKY_DROP = np.tan(np.radians(14.0))
+SKY_SLACK = np.tan(np.radians(4.0))  # likewise, beyond the swing, once the sea state is known
+IMU_SLACK = np.tan(np.radians(0.8))  # of water above an IMU's horizon, beyond its error
+MAX_TILT = np.radians(60)  # an IMU that gives more is mounted otherwise than its settings say
+DISTRUST = 0.3, 3.0  # seconds of contradiction from which an IMU is set aside, and the most counted
+FORGIVING = 0.1  # of those seconds, for each second of agreement
+ROLLS = np.linspace(0, 1, 21)
+CORNERS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+
+IMU_CONTRADICTED = (
+    "the picture contradicts the IMU, which is set aside: check camera_pitch, the imu_ angles, "
+    "and that the IMU gives an orientation as in REP 103"
+)
+SKY_TOO_LOW = (
+    "sky shows far below the expected horizon: a pale wall or fog, or else check camera_pitch"
+)
+LOOKS_DOWN = (
+    "water shows above the expected horizon, and no sky tells where that is: "
+    "set camera_pitch, or the camera faces a wet wall"
+)
 
 
 @dataclass(frozen=True)
 class Attitude:
     """Errors are bounds, in radians."""
 
-    source: str  # "imu", "horizon" or "mounting"
+    source: str  # "imu", "horizon", "shore" or "mounting"
     level_from_optical: np.ndarray
     error: float  # in every direction
-    roll_error: float = 0.0  # besides that
-    pitch_error: float = 0.0
-    usual_error: float = 0.0  # straight ahead, steady from frame to frame
+    rises: (
+        np.ndarray
+    )  # N x 2: besides that, the worst cases of the horizon's rise ahead and to port
+    usual_error: float  # along the view, steady from frame to frame
+    deviation: float  # of the tilt, from frame to frame
     heading: float | None = None  # of the level frame in the world, where an IMU gives it
+    note: str = ""
 
 
-class ImuHistory:
-    """Recent orientations, interpolated to any stamp among them."""
+class AttitudeEstimator:
+    def __init__(self, settings: AttitudeSettings) -> None:
+        self._distrust, self._mounted = 0.0, np.zeros((3, 3))
+        self._last: Shoreline | None = None
+        self.configure(settings)
 
-    def __init__(self) -> None:
-        self._stamps: list[float] = []
-        self._quaternions: list[Sequence[float]] = []
+    def configure(self, settings: AttitudeSettings) -> None:
+        self._settings, self._yaw = settings, rotation(yaw=np.radians(settings.camera_yaw))
+        mounted = (
+            rotation(*np.radians([settings.camera_roll, settings.camera_pitch])) @ BODY_FROM_OPTICAL
+        )
+        if not np.array_equal(mounted, self._mounted):
+            self._mounted, self._sea, self._distrust = mounted, TiltRecord(), 0.0
+            self._last = None
+        self._waves = np.tan(np.radians([settings.wave_pitch, settings.wave_roll]))
+        degrees = [settings.imu_roll, settings.imu_pitch, settings.imu_yaw]
+        self._boat_from_imu = Rotation.from_euler("xyz", degrees, degrees=True)
 
-    def add(self, stamp: float, xyzw: Sequence[float]) -> None:
-        if not 0.25 < sum(part * part for part in xyzw) < 4:  # zeros or NaN: no orientation
-            return
-        if self._stamps and stamp <= self._stamps[-1]:
-            if stamp > self._stamps[-1] - 1:
-                return  # repeated, or out of order
-            del self._stamps[:], self._quaternions[:]  # time has jumped back
-        self._stamps.append(stamp)
-        self._quaternions.append(xyzw)
-        if len(self._stamps) > 2 * IMU_MEMORY:
-            del self._stamps[:IMU_MEMORY], self._quaternions[:IMU_MEMORY]
+    def read_imu(self, imu: ImuHistory, stamp: float) -> ImuReading | None:
+        return read_imu(imu, stamp, self._boat_from_imu, self._settings.stamp_error)
 
-    def gap(self, stamp: float) -> float:
-        """Seconds to the nearest sample."""
-        index = bisect.bisect(self._stamps, stamp)
-        return min(
-            (abs(s - stamp) for s in self._stamps[max(0, index - 1) : index + 1]), default=np.inf
+    def __call__(
+        self, edge: SeaEdge, lens: Lens, height: float, reading: ImuReading | None, seconds: float
+    ) -> Attitude:
+        """`seconds` have passed since the last frame. Raises InputError if nothing can tell."""
+        if reading is None:
+            return self._from_picture(edge, lens, height, seconds)
+        attitude = self._from_imu(reading, edge, lens)
+        change = -FORGIVING * seconds if attitude else seconds
+        self._distrust = min(max(self._distrust + change, 0), DISTRUST[1])
+        if attitude and self._distrust <= DISTRUST[0]:
+            return attitude
+        try:
+            return replace(self._from_picture(edge, lens, height, seconds), note=IMU_CONTRADICTED)
+        except InputError as error:
+            raise InputError(f"{error}; {IMU_CONTRADICTED}") from error
+
+    def _from_imu(self, reading: ImuReading, edge: SeaEdge, lens: Lens) -> Attitude | None:
+        """None if it cannot be right."""
+        (roll, pitch, heading), error = reading.angles, np.radians(self._settings.imu_error)
+        if max(abs(roll), abs(pitch)) > MAX_TILT:
+            return None
+        matrix = rotation(roll, pitch) @ self._yaw @ self._mounted
+        shoreline, level = Shoreline(edge, lens, self._yaw.T @ matrix), np.zeros(1)
+        allowed = error + reading.timing_errors.sum()
+        if (flooded := shoreline.bound_below(level)[0]) > allowed + IMU_SLACK:
+            return None
+        note = SKY_TOO_LOW if shoreline.bound_above(level)[0] < -allowed - SKY_SLACK else ""
+        usual, deviation = error + USUAL_RATE * self._settings.stamp_error, allowed / 3
+        rises = CORNERS * reading.timing_errors[::-1]
+        return Attitude(
+            "imu", matrix, error + max(0, flooded - allowed), rises, usual, deviation, heading, note
         )
 
-    def span(self, stamp: float) -> tuple[float, float]:
-        """Two stamps near this one, inside the samples, to take rates between."""
-        last = max(min(stamp + RATE_SPAN, self._stamps[-1]), self._stamps[0])
-        return max(last - 2 * RATE_SPAN, self._stamps[0]), last
+    def _from_picture(self, edge: SeaEdge, lens: Lens, height: float, seconds: float) -> Attitude:
+        shoreline, sea, trust = Shoreline(edge, lens, self._mounted), self._sea, self._sea.trust
+        expected, swing = trust * sea.mounting, self._waves + trust * (sea.swing - self._waves)
+        seen, note = shoreline.estimate(height), ""
+        lowest_sky = expected[0] - (1 - trust) * SKY_DROP - trust * (1.5 * sea.swing[0] + SKY_SLACK)
+        if (
+            shoreline.bound_above(np.array([expected[1], seen.tilt[1] if seen else 0])).max()
+            < lowest_sky
+        ):
+            shoreline.sky, seen, note = shoreline.sky[:0], None, SKY_TOO_LOW
+            sea.forget(seconds)
+        best, deviation = expected.copy(), swing / 2 + (1 - trust) * MOUNTING_DEVIATION
+        if seen:
+            gain = deviation**2 / (deviation**2 + seen.deviation**2)
+            best, deviation = best + gain * (seen.tilt - best), deviation * np.sqrt(1 - gain)
 
-    def overrun(self, stamp: float) -> float:
-        """Seconds by which the stamp lies outside the samples."""
-        return max(0.0, stamp - self._stamps[-1], self._stamps[0] - stamp)
+        rolls = (
+            min(expected[1] - swing[1], best[1] - TILT_SLACK),
+            max(expected[1] + swing[1], best[1] + TILT_SLACK),
+        )
+        tried = np.append(best[1], rolls[0] + ROLLS * (rolls[1] - rolls[0]))
+        below, above = shoreline.bound_below(tried), shoreline.bound_above(tried)
+        least = below.min()
+        # Water above the typed horizon proves the mounting wrong, and then by how much is open.
+        typed = max(0, least) + self._waves[0] + 2 * max(0, least - self._waves[0])
+        highest = typed + trust * (
+            max(sea.highest_pitch + sea.swing[0], least + TILT_SLACK) - typed
+        )
+        if np.isinf(above[0]) and least > expected[0] + swing[0] + TILT_SLACK:
+            raise InputError(LOOKS_DOWN)
+        if seen and np.isfinite(above[0] - below[0]):
+            sea.add(seconds, seen, shoreline.measure_turn(self._last or shoreline), least, above[0])
+        self._last = shoreline
+        best[0] = max(min(best[0], above[0]), below[0] - STRAIGHT)
+        pitches = np.minimum(above, highest)
+        possible = below <= pitches + STRAIGHT
+        possible[0], pitches[0] = True, max(pitches[0], best[0])
+        rises = (np.column_stack([pitches, tried])[possible] - best) / (1 + best**2)
 
-    def at(self, stamp: float) -> Rotation:
-        after = min(bisect.bisect(self._stamps, stamp), len(self._stamps) - 1)
-        before = max(0, after - 1)
-        first, second = np.array(self._quaternions[before]), np.array(self._quaternions[after])
-        share = np.interp(stamp, [self._stamps[before], self._stamps[after]], [0, 1])
-        return Rotation.from_quat(first + share * (np.copysign(1, first @ second) * second - first))
-
-
-def mounting(settings: AttitudeSettings) -> np.ndarray:
-    """The boat's frame from the optical one."""
-    degrees = [settings.camera_roll, settings.camera_pitch, settings.camera_yaw]
-    return rotation(*np.radians(degrees)) @ BODY_FROM_OPTICAL
-
-
-def as_mounted(settings: AttitudeSettings) -> Attitude:
-    roll, pitch = np.radians([settings.wave_roll, settings.wave_pitch])
-    error = np.radians(settings.imu_error)
-    return Attitude("mounting", mounting(settings), error, roll, pitch, error + pitch)
-
-
-def boat_angles(imu: ImuHistory, stamp: float, settings: AttitudeSettings) -> np.ndarray:
-    """The boat's roll, pitch and yaw."""
-    degrees = [settings.imu_roll, settings.imu_pitch, settings.imu_yaw]
-    return (imu.at(stamp) * Rotation.from_euler("xyz", degrees, degrees=True).inv()).as_euler("xyz")
-
-
-def from_imu(imu: ImuHistory, stamp: float, settings: AttitudeSettings) -> Attitude | None:
-    if imu.gap(stamp) > IMU_GAP:
-        return None
-    first, last = imu.span(stamp)
-    now, before, after = (boat_angles(imu, time, settings) for time in (stamp, first, last))
-    rates = np.abs(after - before)[:2] / (last - first) if last > first else np.full(2, USUAL_RATE)
-    # Past its last sample, the IMU cannot show a roll that has only just begun.
-    late = rates * settings.stamp_error + (rates + USUAL_RATE) * imu.overrun(stamp)
-    error = np.radians(settings.imu_error)
-    usual = error + USUAL_RATE * settings.stamp_error
-    matrix = rotation(now[0], now[1]) @ mounting(settings)
-    return Attitude("imu", matrix, error, late[0], late[1], usual, now[2])
-
-
-def fit_horizon(edge: SeaEdge, lens: Lens) -> np.ndarray | None:
-    """The optical frame's unit vector to the zenith, where enough true horizon shows."""
-    columns = np.linspace(0, edge.width - 1, 128).astype(int)
-    columns = columns[edge.ends[columns] == EdgeEnd.HORIZON]
-    if len(columns) < HORIZON_SHARE * 128:
-        return None
-    rays = lens.rays(np.column_stack([columns + 0.5, edge.rows[columns]]))
-    # Rays to the horizon lie in one plane, whatever the lens: on z = 1 they make a straight line.
-    ahead = rays[rays[:, 2] > 0.2]
-    if len(ahead) < 2:
-        return None
-    dx, dy, x, y = cv2.fitLine(
-        (ahead[:, :2] / ahead[:, 2:]).astype(np.float32), cv2.DIST_L1, 0, 1e-4, 1e-4
-    ).ravel()
-    up = np.cross([x, y, 1], [dx, dy, 0]).astype(float)
-    up /= np.copysign(np.linalg.norm(up), -up[1])
-    straight = np.abs(rays @ up) < HORIZON_STRAIGHT * edge.width / lens.focal[0]
-    if straight.sum() < max(HORIZON_SHARE * 128, 0.8 * len(rays)):
-        return None
-    up_fitted = np.linalg.svd(rays[straight], full_matrices=False)[2][2]
-    return up_fitted * np.sign(up_fitted @ up)
+        up = self._yaw @ np.append(-best, 1)
+        matrix = rotation(*to_tilt(up / np.linalg.norm(up))) @ self._yaw @ self._mounted
+        source = "mounting" if not seen else "horizon" if sea.gap < OPEN_SEA else "shore"
+        usual = HORIZON_ERROR + rises[:, 0].max()
+        return Attitude(
+            source,
+            matrix,
+            HORIZON_ERROR,
+            rises @ self._yaw[:2, :2].T,
+            usual,
+            deviation[0],
+            note=note,
+        )
 
 
 def to_tilt(up: np.ndarray) -> tuple[float, float]:
     """The roll and pitch of a body that sees the zenith in this direction of its own."""
-    return float(np.arctan2(up[1], up[2])), float(-np.arcsin(np.clip(up[0], -1, 1)))
-
-
-def from_horizon(edge: SeaEdge, lens: Lens, settings: AttitudeSettings) -> Attitude | None:
-    up = fit_horizon(edge, lens)
-    boat_from_optical = mounting(settings)
-    if up is None or (boat_from_optical @ up)[2] < np.cos(HORIZON_TILT):
-        return None
-    matrix = rotation(*to_tilt(boat_from_optical @ up)) @ boat_from_optical
-    return Attitude("horizon", matrix, HORIZON_ERROR, usual_error=HORIZON_ERROR)
+    return math.atan2(up[1], up[2]), -math.asin(min(max(up[0], -1), 1))

@@ -12,6 +12,10 @@ from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import OpticsSettings
 
 ASPECT_TOLERANCE = 0.01
+# Share of the picture by which the principal point may lie off its middle: along one axis, and
+# along both to the same side, as when the calibration is from another size.
+OFF_CENTRE = 0.2, 0.08
+ROUND_TRIP = 2.0  # pixels by which a point's ray may miss it
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.02)
 # OpenCV 5 has merged the two.
 _undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
@@ -51,8 +55,13 @@ class Lens:
             and info.height
         ):
             raise InputError("camera_info has no size, or a focal length that is not positive")
-        size = (info.width, info.height)
-        if info.roi.width and info.roi.height:  # binning only scales, as `for_picture` does
+        size, off = (info.width, info.height), centre / (info.width, info.height) - 0.5
+        if np.abs(off).max() > OFF_CENTRE[0] or max(off.min(), -off.max()) > OFF_CENTRE[1]:
+            raise InputError(
+                f"camera_info's centre {centre.round().tolist()} is far from the middle of "
+                f"{info.width}x{info.height}, so it seems to be calibrated at another size"
+            )
+        if info.roi.width and info.roi.height:
             size, centre = (
                 (info.roi.width, info.roi.height),
                 centre - (info.roi.x_offset, info.roi.y_offset),
@@ -67,9 +76,10 @@ class Lens:
             )
         return cls(*size, focal, centre, d)
 
-    def for_picture(self, width: int, height: int) -> Lens:
+    def for_picture(self, width: int, height: int, binning: float = 1.0) -> Lens:
+        """`binning` is that across over that down."""
         scale = np.array([width / self.width, height / self.height])
-        if abs(scale[0] / scale[1] - 1) > ASPECT_TOLERANCE:
+        if abs(binning * scale[0] / scale[1] - 1) > ASPECT_TOLERANCE:
             raise InputError(
                 f"camera_info is for {self.width}x{self.height}, another shape than the "
                 f"{width}x{height} frames; calibrate at this size, or set its roi"
@@ -82,6 +92,19 @@ class Lens:
         signs = np.array([1, 1, -1, -1, 1, 1, 1, 1, *[-1] * 6])[: len(self.distortion)]
         distortion = self.distortion * (1 if self.fisheye else signs)
         return replace(self, centre=(self.width, self.height) - self.centre, distortion=distortion)
+
+    def check(self) -> None:
+        """Raise InputError if the distortion folds back inside the picture, or has no inverse."""
+        grid = np.stack(np.meshgrid(*(np.linspace(0, 1, 17),) * 2), axis=-1).reshape(-1, 2)
+        points = grid * (self.width, self.height)
+        if self.fisheye:  # the corners may lie outside its image circle
+            points = points[np.hypot(*(points - self.centre).T) < min(self.width, self.height) / 2]
+        with np.errstate(all="ignore"):
+            if not (np.abs(self.points(self.rays(points)) - points) < ROUND_TRIP).all():
+                raise InputError(
+                    "camera_info's distortion folds back inside the picture; "
+                    "calibrate again, with the board in the corners too"
+                )
 
     def _fisheye_radii(self) -> np.ndarray:
         radii = _ANGLES * np.polyval([*self.distortion[::-1], 1], _ANGLES**2)
@@ -118,11 +141,47 @@ class Lens:
         return xy * self.focal + self.centre
 
 
-def choose_lens(info: Any, width: int, height: int, settings: OpticsSettings) -> Lens:
-    """The lens of a frame of this size. Raises InputError if it is not known."""
-    if calibrated := info and Lens.from_info(info, settings.rectified):
-        return calibrated.for_picture(width, height)
-    if settings.hfov:
-        return Lens.from_hfov(width, height, settings.hfov)
-    cause = "camera_info holds no calibration" if info else "no camera_info has come"
-    raise InputError(f"{cause}, and hfov is not set")
+class LensChooser:
+    """The calibration where it can be used, and else `hfov`. `info` is the last camera_info."""
+
+    def __init__(self) -> None:
+        self.info: Any = None
+        self._key: object = None
+
+    def __call__(
+        self, width: int, height: int, settings: OpticsSettings
+    ) -> tuple[Lens | None, str]:
+        """The lens for a frame of this size, if any, and what is wrong."""
+        values = self.info and [
+            np.array(getattr(self.info, n if hasattr(self.info, n) else n.upper())).tobytes()
+            for n in "kpd"
+        ]
+        shape = self.info and (
+            self.info.width,
+            self.info.height,
+            repr(self.info.roi),
+            self._binning(),
+        )
+        if (key := (width, height, settings, values, shape)) != self._key:
+            self._key, self._choice = key, self._choose(width, height, settings)
+        return self._choice
+
+    def _binning(self) -> float:
+        return max(getattr(self.info, "binning_x", 1), 1) / max(
+            getattr(self.info, "binning_y", 1), 1
+        )
+
+    def _choose(self, width: int, height: int, settings: OpticsSettings) -> tuple[Lens | None, str]:
+        problem = ""
+        try:
+            if calibrated := self.info and Lens.from_info(self.info, settings.rectified):
+                (lens := calibrated.for_picture(width, height, self._binning())).check()
+                return lens, ""
+        except InputError as error:
+            problem = str(error)
+        if settings.hfov:
+            return Lens.from_hfov(
+                width, height, settings.hfov
+            ), problem and f"{problem}; hfov stands in"
+        absence = "camera_info holds no calibration" if self.info else "no camera_info has come"
+        return None, f"{problem or absence}, and hfov is not set"

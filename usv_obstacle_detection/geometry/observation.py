@@ -11,18 +11,21 @@ BEAM = np.radians(1.0)
 
 
 class Sectors(NamedTuple):
-    """Things on the water, each over a span of bearings at one range."""
+    """Things on the water, each over a span of bearings at one range: Detections, projected."""
 
     spans: np.ndarray  # N x 2, right and left bearing
     near: np.ndarray  # the least range that the errors allow
     best: np.ndarray  # the most likely range
+    scores: np.ndarray
+    classes: np.ndarray
+    colours: np.ndarray
 
     def pick(self, rows: np.ndarray) -> Sectors:
         return Sectors(*(part[rows] for part in self))
 
     @classmethod
     def join(cls, *parts: Sectors) -> Sectors:
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Sweep(NamedTuple):
@@ -32,13 +35,14 @@ class Sweep(NamedTuple):
     hits: np.ndarray  # the least range that the shore may have; inf where none is seen
     best: np.ndarray  # its most likely range
     seen: np.ndarray  # how far the water is in view, at the least
+    blind: np.ndarray  # the range at which it comes into view
 
 
 class Errors(NamedTuple):
-    """Bounds, from which the errors of any bearing and range follow."""
+    """From which the errors of any bearing and range follow."""
 
     angle: float  # radians, of a waterline's place in the view
-    tilt: float  # radians, of the attitude
+    tilt: float  # radians: the attitude's deviation
     heave: float  # metres
     height: float  # metres from the water to the viewpoint
 
@@ -51,7 +55,8 @@ class Observation:
     heading: float | None  # of the level frame in the world, where an IMU gives it
     water: Sweep
     things: Sectors  # to be tracked
-    blocked: Sectors  # all that is in the way besides the shore, keep-out intervals included
+    afloat: np.ndarray  # for each of those, False if `water` follows its waterline in any case
+    keep_out: list[Sectors]  # where hidden boats may be
     range_max: float
     errors: Errors
 

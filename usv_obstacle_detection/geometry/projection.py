@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.scene import EdgeEnd, SeaEdge
 from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep, to_beams
 from usv_obstacle_detection.geometry.ranging import Ranger
 
-SAMPLES = 512  # of the sea edge across the picture
+SAMPLES = 256  # of the sea edge across the picture
+NEAR_SAMPLES = 96  # of the near side of the water
 
 
-def project_boxes(xyxy: np.ndarray, edge: SeaEdge, ranger: Ranger) -> Sectors:
+def project_boxes(boxes: Detections, ranger: Ranger) -> Sectors:
     """One for each box, taken to stand on the water along its lower side."""
-    x1, y1, x2, y2 = xyxy.T
+    x1, y1, x2, y2 = boxes.xyxy.T
     matrix = ranger.attitude.level_from_optical
     lean = abs(matrix[2, 0] / np.hypot(matrix[2, 0], matrix[2, 1]))
     # Under roll, a box is lower than the middle of its waterline, which touches it at one end.
@@ -24,11 +26,10 @@ def project_boxes(xyxy: np.ndarray, edge: SeaEdge, ranger: Ranger) -> Sectors:
         sighting.bearings.reshape(-1, 5),
         ranger.near(sighting).reshape(-1, 5).min(axis=1),
     )
-    # A thing that the frame or the hull cuts off reaches into the blind zone.
-    columns = np.clip([x1, (x1 + x2) / 2, x2 - 1], 0, edge.width - 1).astype(int)
-    near[y2 >= edge.near_rows[columns].min(axis=0) - 1] /= 2
     spans = np.column_stack([bearings.min(axis=1), bearings.max(axis=1)])
-    return Sectors(spans, near, ranger.best(sighting)[2::5])
+    return Sectors(
+        spans, near, ranger.best(sighting)[2::5], boxes.scores, boxes.classes, boxes.colours
+    )
 
 
 def find_notches(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
@@ -43,41 +44,49 @@ def find_notches(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
     return result
 
 
-def _edge_points(edge: SeaEdge) -> tuple[np.ndarray, np.ndarray]:
+def _sample_edge(edge: SeaEdge) -> tuple[np.ndarray, np.ndarray]:
     """The edge as an unbroken line of points, and the column that each belongs to."""
     step = -(-edge.width // SAMPLES)
-    blocks = np.pad(edge.rows, (0, -edge.width % step), mode="edge").reshape(-1, step)
-    columns = np.minimum(np.arange(len(blocks)) * step + blocks.argmax(axis=1), edge.width - 1)
+    blocks = np.arange(-(-edge.width // step) * step).clip(max=edge.width - 1).reshape(-1, step)
+    columns = (blocks[:, 0] + edge.rows[blocks].argmax(axis=1)).clip(max=edge.width - 1)
     rows = edge.rows[columns].astype(float)
     # Under roll, a step in the edge crosses beams too. It belongs to its nearer side.
-    counts = np.append(np.ceil(np.abs(np.diff(rows)) / (2 * step)).clip(1), 1).astype(int)
-    index = np.repeat(np.arange(len(rows)), counts)
-    share = (np.arange(len(index)) - np.repeat(np.cumsum(counts) - counts, counts)) / counts[index]
-    following = np.minimum(index + 1, len(rows) - 1)
-    owner = columns[np.where((share > 0) & (rows[following] > rows[index]), following, index)]
+    rises = rows[1:] - rows[:-1]
+    steps = np.flatnonzero(np.abs(rises) > step)
+    counts = (np.abs(rises[steps]) // step).astype(int)
+    index = np.repeat(steps, counts)
+    share = (
+        np.arange(len(index)) - np.repeat(np.cumsum(counts) - counts, counts) + 0.5
+    ) / np.repeat(counts, counts)
+    columns = np.concatenate([columns, columns[index + (rises[index] > 0)]])
     return np.column_stack(
-        [owner + 0.5, rows[index] + share * (rows[following] - rows[index])]
-    ), owner
+        [columns + 0.5, np.concatenate([rows, rows[index] + share * rises[index]])]
+    ), columns
 
 
 def project_edge(edge: SeaEdge, ranger: Ranger) -> Sweep:
-    points, columns = _edge_points(edge)
-    sighting = ranger.sight(points)
-    near, best, beams = ranger.near(sighting), ranger.best(sighting), to_beams(sighting.bearings)
-    first, count = beams.min(), beams.max() - beams.min() + 1
-    solid = edge.ends[columns] == EdgeEnd.SOLID
+    points, columns = _sample_edge(edge)
+    across = np.linspace(edge.width, 0, NEAR_SAMPLES)
+    near_side = np.column_stack(
+        [across, edge.near_rows[across.astype(int).clip(max=edge.width - 1)]]
+    )
+    sighting, count = ranger.sight(np.vstack([points, near_side])), len(points)
+    near, ranges, beams = (
+        ranger.near(sighting)[:count],
+        ranger.best(sighting),
+        to_beams(sighting.bearings[:count]),
+    )
+    first, solid = beams.min(), edge.ends[columns] == int(EdgeEnd.SOLID)
     dry = edge.rows[columns] >= edge.near_rows[columns]  # no water in the column at all
-
-    def least(values: np.ndarray, where: np.ndarray) -> np.ndarray:
-        result = np.full(count, np.inf)
-        np.minimum.at(result, beams[where] - first, values[where])
-        return result
-
-    hits = least(np.where(dry, near / 2, near), solid)
-    best, seen = least(best, solid), least(np.where(dry, 0, near), np.ones_like(solid))
-    bearings = (first + np.arange(count)) * BEAM
+    bearings = np.arange(first, beams.max() + 1) * BEAM
+    hits, best, seen = np.full((3, len(bearings)), np.inf)
+    np.minimum.at(hits, beams[solid] - first, near[solid])
+    np.minimum.at(best, beams[solid] - first, ranges[:count][solid])
+    np.minimum.at(seen, beams - first, near * ~dry)
+    if (skipped := np.isinf(seen)).any():  # a wide lens has more than a beam between two points
+        before = np.maximum.accumulate(np.where(skipped, 0, np.arange(len(seen))))
+        hits, best, seen = hits[before], best[before], seen[before]
     # A beam counts as seen only if it is in view from the picture's near side to the edge.
-    corners = np.array([[edge.width, edge.height], [0, edge.height]], float)
-    right, left = ranger.sight(corners).bearings
-    seen[np.isinf(seen) | (bearings < right) | (bearings > left)] = 0
-    return Sweep(bearings, hits, best, seen)
+    near_bearings = np.maximum.accumulate(sighting.bearings[count:])
+    seen[(bearings < near_bearings[0]) | (bearings > near_bearings[-1])] = 0
+    return Sweep(bearings, hits, best, seen, np.interp(bearings, near_bearings, ranges[count:]))

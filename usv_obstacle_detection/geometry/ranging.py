@@ -51,9 +51,8 @@ class Ranger:
         x, y, z = matrix @ self.lens.rays(points).T
         axis = np.arctan2(matrix[1, 2], matrix[0, 2])
         bearings = axis + wrap_angle(np.arctan2(y, x) - axis)
-        errors = self.attitude.error + self.pixel_error
-        errors += np.abs(np.cos(bearings)) * self.attitude.pitch_error
-        errors += np.abs(np.sin(bearings)) * self.attitude.roll_error
+        rises = self.attitude.rises @ np.array([np.cos(bearings), np.sin(bearings)])
+        errors = self.attitude.error + self.pixel_error + rises.max(axis=0).clip(0)
         return Sighting(bearings, -np.arcsin(z.clip(-1, 1)), errors)
 
     def best(self, sighting: Sighting) -> np.ndarray:

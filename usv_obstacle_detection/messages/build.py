@@ -14,7 +14,7 @@ from usv_obstacle_detection.core.detections import OBSTACLE_CLASS, Detections
 if TYPE_CHECKING:
     from usv_obstacle_detection.corridors import Passage
     from usv_obstacle_detection.detection import Scene, SeaEdge
-    from usv_obstacle_detection.tracking.tracker import Track
+    from usv_obstacle_detection.tracking.track import Track
 
 OURS = "usv_obstacle_detection"
 
@@ -77,6 +77,7 @@ def sea_edge(head: Message, edge: SeaEdge) -> Message:
         y=edge.rows.astype(np.float32),
         ends=np.ascontiguousarray(edge.ends),
         near_y=edge.near_rows.astype(np.float32),
+        sky_y=np.asarray(() if edge.sky_rows is None else edge.sky_rows, np.float32),
     )
 
 

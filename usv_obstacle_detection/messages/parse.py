@@ -46,27 +46,39 @@ def parse_sea_edge(message: Any) -> SeaEdge:
     nearest = np.interp(columns, x, np.arange(len(x))).round().astype(int)
     outside = (columns < x[0] - 1) | (columns > x[-1] + 1)
     ends = np.where(outside, EdgeEnd.UNKNOWN, ends[nearest]).astype(np.uint8)
+    sky = np.asarray(message.sky_y, float)[nearest] if len(message.sky_y) == len(x) else None
     return SeaEdge(
-        width, height, np.where(outside, near_rows, rows), ends, near_rows, message.upside_down
+        width,
+        height,
+        np.where(outside, near_rows, rows),
+        ends,
+        near_rows,
+        message.upside_down,
+        sky_rows=sky,
     )
 
 
+def _parse_size(box: Any) -> tuple[float, float]:
+    return (box.size_x, box.size_y) if hasattr(box, "size_x") else (box.size.x, box.size.y)
+
+
+def _parse_best(detection: Any) -> tuple[float, int, str]:
+    """Score, place and name of the best hypothesis. Of equals, the last is the most particular."""
+    if not hasattr(detection, "results"):
+        return detection.score, 0, detection.class_name or str(detection.class_id)
+    each = (result.hypothesis for result in detection.results)
+    return max(((h.score, i, h.class_id) for i, h in enumerate(each)), default=(0.0, 0, ""))
+
+
 def parse_detections(message: Any) -> Detections:
-    """A Detection2DArray, by each box's best hypothesis. A tilted box gives the upright one."""
+    """vision_msgs' or yolo_ros's boxes. A tilted one gives the upright one around it."""
     boxes = [detection.bbox for detection in message.detections]
     rows = [
-        [b.center.position.x, b.center.position.y, b.center.theta, b.size_x, b.size_y]
-        for b in boxes
+        [b.center.position.x, b.center.position.y, b.center.theta, *_parse_size(b)] for b in boxes
     ]
     x, y, theta, width, height = np.array(rows, float).reshape(-1, 5).T
     cos, sin = np.abs(np.cos(theta)), np.abs(np.sin(theta))
     half_x, half_y = np.abs(width * cos + height * sin) / 2, np.abs(width * sin + height * cos) / 2
-    best = [  # of equal scores, the last is the most particular
-        max(
-            ((r.hypothesis.score, i, r.hypothesis.class_id) for i, r in enumerate(d.results)),
-            default=(0.0, 0, ""),
-        )
-        for d in message.detections
-    ]
+    best = list(map(_parse_best, message.detections))
     xyxy = np.column_stack([x - half_x, y - half_y, x + half_x, y + half_y])
     return Detections.from_named(xyxy, [score for score, *_ in best], [name for *_, name in best])

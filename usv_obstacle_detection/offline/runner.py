@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from usv_obstacle_detection.core.camera_watch import Arrival
 from usv_obstacle_detection.corridors import CorridorFinder, Passage
 from usv_obstacle_detection.detection import Scene
 from usv_obstacle_detection.errors import InputError
@@ -42,10 +43,11 @@ class Pipeline:
         self.finder.set_camera_info(frame.camera_info)
         for sample in frame.imu:
             self.finder.add_imu(parse_stamp(sample.header) / 1e9, parse_orientation(sample))
-        read = cache(frame.read)
-        bgr, scene = self._scenes(read, now)
+        read, delay = cache(frame.read), now - stamp if frame.recorded and stamp else None
+        arrival = Arrival(now, frame.frame_id, delay)
+        bgr, scene = self._scenes(read, arrival)
         with contextlib.suppress(InputError):  # the feed then falls silent, as it does live
-            detections = self._people(read, now) if self._people else detections
+            detections = self._people(read, arrival) if self._people else detections
         if detections is not None:
             self.finder.add_detections(stamp, detections, now)
         return Result(

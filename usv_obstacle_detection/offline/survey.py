@@ -8,15 +8,20 @@ import cv2
 import numpy as np
 
 from usv_obstacle_detection.core.labels import WATER
-from usv_obstacle_detection.detection import Scene
+from usv_obstacle_detection.detection import ObstacleDetector, Scene
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.geometry.attitude import IMU_GAP, boat_angles, fit_horizon, to_tilt
+from usv_obstacle_detection.geometry.attitude import AttitudeEstimator, to_tilt
 from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
-from usv_obstacle_detection.offline.runner import Pipeline
-from usv_obstacle_detection.recordings.sources import Frame
+from usv_obstacle_detection.geometry.horizon import Shoreline
+from usv_obstacle_detection.geometry.imu import ImuHistory
+from usv_obstacle_detection.geometry.lens import LensChooser
+from usv_obstacle_detection.messages.parse import parse_orientation, parse_stamp
+from usv_obstacle_detection.recordings.sources import Frame, read_frames
 from usv_obstacle_detection.settings import AllSettings
 
 MIN_FRAMES = 10
+USUAL_HEIGHT = 1.0  # metres, where camera_height is not set
+MAX_DEVIATION = np.tan(np.radians(5))  # of a frame's pitch; beyond it the shore is too near
 RARELY_WATER = 0.4
 STEADY = 0.45  # length of a pixel's mean gradient over the mean of its lengths
 MARGIN = 0.012  # of the width, added around the hull
@@ -58,24 +63,37 @@ def survey_hull(views: Iterable[tuple[np.ndarray, Scene]]) -> np.ndarray:
 
 
 def survey_mounting(frames: Iterable[Frame], settings: AllSettings) -> np.ndarray:
-    """N x 2: camera roll and pitch in degrees, by each frame that shows the horizon.
+    """N x 3, in degrees: camera roll and pitch by each frame, and the doubt that its shore leaves.
 
     An IMU takes the waves out. Without one, they must average out.
     """
-    pipeline, aboard, tilts = Pipeline(settings), settings.corridor_finder, []
-    for frame in frames:
-        if (edge := pipeline(frame).scene.edge).blind:
+    aboard, imu, lenses, rows = settings.corridor_finder, ImuHistory(), LensChooser(), []
+    estimator, detector = (
+        AttitudeEstimator(aboard),
+        ObstacleDetector.from_settings(settings.obstacle_detector),
+    )
+    for frame, bgr in read_frames(frames):
+        lenses.info, edge = frame.camera_info, detector(bgr).edge
+        for sample in frame.imu:
+            imu.add(parse_stamp(sample.header) / 1e9, parse_orientation(sample))
+        lens, problem = lenses(edge.width, edge.height, aboard)
+        if lens is None:
+            raise InputError(problem)
+        if edge.blind:
             continue
-        up = fit_horizon(*pipeline.finder.turn_upright(edge))
-        if up is not None:
-            imu, stamp = pipeline.finder.imu, frame.stamp / 1e9
-            tilt = rotation(*to_tilt(BODY_FROM_OPTICAL @ up), np.radians(aboard.camera_yaw))
-            if imu.gap(stamp) <= IMU_GAP:
-                tilt = rotation(*boat_angles(imu, stamp, aboard)[:2]).T @ tilt
-            tilts.append(to_tilt(tilt[2]))
-    if len(tilts) < MIN_FRAMES:
-        raise InputError(
-            f"{len(tilts)} frames show a true horizon, and {MIN_FRAMES} are needed. A shore is no "
-            "horizon: record facing open water, or measure the mounting with a spirit level"
+        edge, lens = (edge.rotate_180(), lens.rotate_180()) if edge.upside_down else (edge, lens)
+        seen = Shoreline(edge, lens, BODY_FROM_OPTICAL).estimate(
+            aboard.camera_height or USUAL_HEIGHT
         )
-    return np.degrees(tilts)
+        if seen and seen.deviation[0] < MAX_DEVIATION:
+            up = np.append(-seen.tilt, 1)
+            tilt = rotation(*to_tilt(up / np.linalg.norm(up)), np.radians(aboard.camera_yaw))
+            if reading := estimator.read_imu(imu, frame.stamp / 1e9):
+                tilt = rotation(*reading.angles[:2]).T @ tilt
+            rows.append([*to_tilt(tilt[2]), seen.deviation[0]])
+    if len(rows) < MIN_FRAMES:
+        raise InputError(
+            f"{len(rows)} frames show sky over far water, and {MIN_FRAMES} are needed; record "
+            "facing a shore 50 m off or more, or measure the mounting with a spirit level"
+        )
+    return np.degrees(rows)

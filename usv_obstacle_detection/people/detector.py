@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,11 +11,17 @@ import numpy as np
 import onnxruntime as ort
 
 from usv_obstacle_detection.core.boxes import box_sizes
-from usv_obstacle_detection.core.detections import BOAT, PERSON, Detections
+from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.images import detect_upright, resize
 from usv_obstacle_detection.detection.runners import session_options
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.people.layouts import HOW_TO_EXPORT, ModelFacts, decode
+from usv_obstacle_detection.people.layouts import (
+    HOW_TO_EXPORT,
+    NAME_THEM,
+    ModelFacts,
+    count_classes,
+    decode,
+)
 from usv_obstacle_detection.settings import PersonSettings
 
 # Best first. TensorRT is left out: it would compile the model for minutes at every start.
@@ -26,7 +33,10 @@ log = logging.getLogger(__name__)
 
 
 class PersonDetector:
-    """Call it with an H x W x 3 uint8 BGR frame to get the persons and boats in it."""
+    """Call it with an H x W x 3 uint8 BGR frame to get the things in it.
+
+    `classes` names those of a model that does not hold its own names: "buoy,boat,person".
+    """
 
     def __init__(
         self,
@@ -34,21 +44,23 @@ class PersonDetector:
         min_score: float = 0.25,
         threads: int | None = None,
         upside_down: bool = False,
+        classes: str = "",
     ) -> None:
         path = Path(model).expanduser()
         if not path.is_file():
             raise InputError(f"{path}: no such YOLO model")
         if not 0 < min_score < 1:
             raise InputError(f"min_score must lie between 0 and 1, not {min_score}")
-        self._min_score, self._upside_down = min_score, upside_down
+        self._min_score, self._upside_down, self.warning = min_score, upside_down, ""
         wanted = [f"{name}ExecutionProvider" for name in PROVIDERS]
         providers = [name for name in wanted if name in ort.get_available_providers()]
         try:
             self._session = ort.InferenceSession(str(path), session_options(threads), providers)
-            self._facts = ModelFacts.from_metadata(
-                self._session.get_modelmeta().custom_metadata_map
-            )
             self._read_input()
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            self._facts = ModelFacts.read(metadata, classes, self._size)
+            if len(self._session.get_outputs()[0].shape) < 3:
+                self._check_listed_classes(path)
             self(np.full((64, 64, 3), PADDING, np.uint8))  # refuses a wrong layout now, not at sea
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
@@ -57,16 +69,25 @@ class PersonDetector:
                 f"{path}: ONNX Runtime cannot run it ({error}). {HOW_TO_EXPORT}"
             ) from error
         log.info("The YOLO model runs on %s", self.provider)
+        if self.warning:
+            log.warning("warning: %s", self.warning)
 
     @classmethod
     def from_settings(cls, s: PersonSettings) -> PersonDetector:
         if not s.yolo_model:
             raise InputError("yolo_model is not set; give the path of your ONNX export")
-        return cls(s.yolo_model, s.min_score, s.threads or None, s.upside_down)
+        return cls(s.yolo_model, s.min_score, s.threads or None, s.upside_down, s.yolo_classes)
 
     @property
     def provider(self) -> str:
         return self._session.get_providers()[0]
+
+    def _check_listed_classes(self, path: Path) -> None:
+        """A list of finished boxes does not show how many classes the model knows."""
+        if (count := count_classes(path)) not in (None, len(self._facts.names)):
+            raise self._facts.refuse_count(count or 0)
+        if count is None and self._facts.assumed:
+            self.warning = f"{path.name} is taken to know COCO's classes; if not, {NAME_THEM}"
 
     def _read_input(self) -> None:
         inputs = self._session.get_inputs()
@@ -101,10 +122,10 @@ class PersonDetector:
         xyxy = xyxy.clip(0, np.tile(frame, 2))
         classes = found.classes
         kept: list[int] = []
-        for kind in (PERSON, BOAT):
+        for kind in np.unique(classes):
             among = np.flatnonzero((classes == kind) & (box_sizes(xyxy) > 0).all(axis=1))
             xywh = np.hstack([xyxy[among, :2], box_sizes(xyxy[among])]).tolist()
             best = cv2.dnn.NMSBoxes(xywh, found.scores[among].tolist(), 0, NMS_OVERLAP)
             kept += among[np.array(best, int).ravel()].tolist()
         kept.sort(key=lambda index: -found.scores[index])
-        return Detections.of(xyxy[kept], found.scores[kept], classes[kept])
+        return replace(found, xyxy=xyxy)[kept]

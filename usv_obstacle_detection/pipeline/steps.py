@@ -1,7 +1,7 @@
 """From a camera's frame to a detector's answer.
 
-A step is configured once or often, and called with `read`, which gives the frame or raises
-InputError, and with `now`, seconds on any steady clock.
+A step is configured once or often. It is called with `read`, which gives the frame or raises
+InputError, and with the facts of the frame's arrival.
 """
 
 from __future__ import annotations
@@ -10,46 +10,51 @@ from collections.abc import Callable
 
 import numpy as np
 
-from usv_obstacle_detection.core.camera_watch import FreezeWatch
+from usv_obstacle_detection.core.camera_watch import Arrival, CameraWatch
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.scene import Scene
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.people.detector import PersonDetector
-from usv_obstacle_detection.settings import DetectorSettings, PersonSettings
+from usv_obstacle_detection.settings import CameraSettings, DetectorSettings, PersonSettings
 
 Read = Callable[[], np.ndarray]
 
 
-class SceneStep:
+class _Step:
     def __init__(self) -> None:
-        self._freeze = FreezeWatch()
+        self._watch = CameraWatch()
 
+    def _configure_watch(self, settings: CameraSettings) -> None:
+        self._watch.frozen_timeout, self._watch.max_delay = (
+            settings.frozen_timeout,
+            settings.max_delay,
+        )
+
+
+class SceneStep(_Step):
     def configure(self, settings: DetectorSettings) -> None:
         self.detector = ObstacleDetector.from_settings(settings)
-        self._freeze.timeout = settings.frozen_timeout
+        self._configure_watch(settings)
 
-    def __call__(self, read: Read, now: float) -> tuple[np.ndarray | None, Scene]:
+    def __call__(self, read: Read, arrival: Arrival) -> tuple[np.ndarray | None, Scene]:
         """The frame, if it could be read, and its scene. A frame that is of no use is blind."""
         bgr, size = None, (0, 0)
         try:
             bgr = read()
             size = (bgr.shape[1], len(bgr))
-            self._freeze.check(bgr, now)
+            self._watch.check(bgr, arrival)
             return bgr, self.detector(bgr)
         except InputError as error:
             return bgr, Scene.unknown(*size, str(error))
 
 
-class PeopleStep:
-    def __init__(self) -> None:
-        self._freeze = FreezeWatch()
-
+class PeopleStep(_Step):
     def configure(self, settings: PersonSettings) -> None:
         self.detector = PersonDetector.from_settings(settings)
-        self._freeze.timeout = settings.frozen_timeout
+        self._configure_watch(settings)
 
-    def __call__(self, read: Read, now: float) -> Detections:
+    def __call__(self, read: Read, arrival: Arrival) -> Detections:
         """Raises InputError for a frame that is of no use: no boxes would mean nobody there."""
-        self._freeze.check(bgr := read(), now)
+        self._watch.check(bgr := read(), arrival)
         return self.detector(bgr)

@@ -6,7 +6,7 @@ import time
 from functools import partial
 from typing import Any, TypeVar
 
-from usv_obstacle_detection.core.camera_watch import LossWatch
+from usv_obstacle_detection.core.camera_watch import Arrival, LossWatch
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.build import Message
 from usv_obstacle_detection.messages.decoding import FrameDecoder
@@ -34,7 +34,7 @@ class CameraNode(BaseNode[S]):
         self.warning = ""
         super().__init__(name, kind, outputs)
 
-    def process(self, head: Message, read: Read, now: float) -> None:
+    def process(self, head: Message, read: Read, arrival: Arrival) -> None:
         raise NotImplementedError
 
     def load(self, settings: S) -> None:
@@ -50,9 +50,15 @@ class CameraNode(BaseNode[S]):
         self._loss.add(stamp / 1e9)
         self._frames += 1
         read = partial(self._decoder.decode_from, self._camera.match.topic, image)
+        clock = self.get_clock().now().nanoseconds
+        delay = (clock - stamp) / 1e9 if stamp and clock else None
         try:
             if self.is_wanted():
-                self.process(build.header(stamp, image.header.frame_id), read, started)
+                self.process(
+                    build.header(stamp, image.header.frame_id),
+                    read,
+                    Arrival(started, image.header.frame_id, delay),
+                )
         finally:
             self._last_frame = time.monotonic()
             self._busy += 0.2 * (self._last_frame - started - self._busy)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import time
 from collections.abc import Callable
 from typing import Any
@@ -30,6 +31,7 @@ OUTPUTS = {
     "markers": "visualization_msgs/msg/MarkerArray",
     "/tf": "tf2_msgs/msg/TFMessage",
 }
+YOLO_ROS = "yolo_msgs/msg/DetectionArray"
 UNPAIRED = 20  # edges, and boxes, that wait for their partner
 REPEAT_UNKNOWN = 0.2  # seconds
 
@@ -50,15 +52,24 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
         )
 
     def listen(self) -> list[Input]:
-        def to(name: str, kind: str, callback: Callable[[Any], None], depth: int) -> Input:
+        def to(
+            name: str, kind: str, callback: Callable[[Any], None], depth: int, *others: str
+        ) -> Input:
             return Input(
-                self, name, [("", kind)], self.guard(callback), depth, name == "camera_info"
+                self,
+                name,
+                [("", k) for k in (kind, *others)],
+                self.guard(callback),
+                depth,
+                name == "camera_info",
             )
 
+        yolo_ros = [YOLO_ROS] * bool(importlib.util.find_spec("yolo_msgs"))
+        self._detections = to("detections", BOXES, self._on_detections, 5, *yolo_ros)
         return [
             to("imu", "sensor_msgs/msg/Imu", self._on_imu, 50),
             to("camera_info", "sensor_msgs/msg/CameraInfo", self._finder.set_camera_info, 1),
-            to("detections", BOXES, self._on_detections, 1),
+            self._detections,
             to("obstacles", BOXES, self._on_obstacles, 3),
             to("sea_edge", f"{OURS}/msg/SeaEdge", self._on_edge, 3),
         ]
@@ -68,7 +79,12 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
 
     def _on_detections(self, message: Any) -> None:
         found = parse_detections(message)
-        self._finder.add_detections(parse_stamp(message.header) / 1e9, found, time.monotonic())
+        self._finder.add_detections(
+            parse_stamp(message.header) / 1e9,
+            found,
+            time.monotonic(),
+            self._detections.publishers > 1,
+        )
 
     def _on_obstacles(self, message: Any) -> None:
         self._pair(self._boxes, message)

@@ -40,6 +40,7 @@ class Input:
         self._subscription: Any = None
         self.match = _Match(*self._sources[0])
         self.absence = ""  # why nothing can come
+        self.publishers = 0
         self.refresh()
 
     def refresh(self) -> None:
@@ -50,7 +51,10 @@ class Input:
             if profiles := [p.qos_profile for p in publishers if p.topic_type == kind]:
                 reliable = all(q.reliability == ReliabilityPolicy.RELIABLE for q in profiles)
                 latched = all(q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in profiles)
-                match = _Match(topic, kind, reliable, latched and self._latches)
+                match, self.publishers = (
+                    _Match(topic, kind, reliable, latched and self._latches),
+                    len(profiles),
+                )
                 break
         absence = (
             f"{self._name} carries {', '.join(others)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from usv_obstacle_detection.core.camera_watch import Arrival
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.messages.build import OURS, Message
 from usv_obstacle_detection.pipeline.steps import Read, SceneStep
@@ -23,8 +24,8 @@ class ObstacleDetectorNode(CameraNode[DetectorSettings]):
         self.notes["device"] = device = self._step.detector.device
         self.get_logger().info(f"{settings.method} runs on {device}")
 
-    def process(self, head: Message, read: Read, now: float) -> None:
-        bgr, scene = self._step(read, now)
+    def process(self, head: Message, read: Read, arrival: Arrival) -> None:
+        bgr, scene = self._step(read, arrival)
         self.send(scene_messages(head, scene, bgr))
         if scene.blind:
             raise InputError(scene.edge.reason)

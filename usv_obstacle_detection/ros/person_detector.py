@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from usv_obstacle_detection.core.camera_watch import Arrival
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.build import Message
 from usv_obstacle_detection.pipeline.steps import PeopleStep, Read
@@ -20,8 +21,9 @@ class PersonDetectorNode(CameraNode[PersonSettings]):
         self._step.configure(settings)
         super().load(settings)
         self.notes["provider"] = self._step.detector.provider
+        self.warning = self._step.detector.warning
         self.get_logger().info(f"{settings.yolo_model} runs on {self._step.detector.provider}")
 
-    def process(self, head: Message, read: Read, now: float) -> None:
-        found = self._step(read, now)
+    def process(self, head: Message, read: Read, arrival: Arrival) -> None:
+        found = self._step(read, arrival)
         self.send({"detections": lambda: build.detections(head, found)})

@@ -1,234 +1,287 @@
-"""Following things from frame to frame.
+"""Following things from frame to frame, and weighing the evidence for each.
 
-Each is filtered in bearing and inverse range: there a pixel's error is the same
-everywhere, and a thing on the horizon is no special case.
+Each is filtered in bearing and inverse range: there a pixel's error is the same everywhere, and a
+thing on the horizon is no special case.
 """
 
 from __future__ import annotations
 
-import itertools
-from dataclasses import dataclass, field
-
-import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from usv_obstacle_detection.core.detections import OBSTACLE_CLASS
+from usv_obstacle_detection.core.detections import CLASSES, COLOURS, OBSTACLE_CLASS
 from usv_obstacle_detection.geometry.frames import wrap_angle
 from usv_obstacle_detection.geometry.observation import Observation, Sectors
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
+from usv_obstacle_detection.tracking.kalman import Filters
+from usv_obstacle_detection.tracking.track import Track, time_to_collision, to_cartesian
 
 CONFIRMING_HITS = 3
-COAST = 1.5  # seconds that a confirmed track outlives its last sighting, at most
+SURE_SCORE = 0.8  # from which a thing is believed at first sight
+BELIEF, MAX_EVIDENCE = 2.2, 8.0  # log-odds from which a doubtful one is, and the most that counts
+SIGHTING, MISS = 0.8, 0.7  # log-odds that a look adds to the box's own, and that a miss takes
+FRESH_LOOK = 0.1  # seconds after which a frame is new evidence; a whitecap outlasts shorter gaps
+COAST, MIN_COAST = 1.5, 0.25  # seconds that a track outlives its last sighting: at most, at least
+COASTING_SPEED = 2.0  # m/s at which an unseen thing may come nearer
 MAX_TRACKS = 64  # the nearest; farther things still block, untracked
 WIDE = 0.08  # radians to each side; a box this wide may well be several things
 GATE = 14.0  # squared Mahalanobis distance
 SPEED, ACCELERATION = 2.5, 1.0  # usual relative motion, in m/s and m/s^2
-MAX_YAW_RATE = 1.0  # radians a second that are searched when no IMU tells
+MAX_SPEED = 25.0  # m/s; a velocity above it comes from a wrong match
+SPEED_ERROR = 1.5, 0.5  # a velocity is given if it is known to so many m/s, or to this share
+MAX_YAW_RATE = 1.5  # radians a second that are searched when no IMU tells
 MIN_INVERSE_RANGE = 0.02  # 1/m; a thing beyond 50 m is given the process noise of one at 50 m
 YAW_NOISE = {True: 0.02, False: 0.3}  # rad/s^2 left in a bearing, with an IMU's heading and without
-YAW_ERROR = {True: 0.002, False: 0.006}  # radians, likewise
-SAME_TURN = 0.008  # radians within which two tracks' shifts agree
-SPAN_SCATTER = 0.6  # deviation of the log of a box's width from frame to frame
+YAW_ERROR = {True: 0.002, False: 0.01}  # radians, likewise
+SAME_TURN = 0.012  # radians within which two tracks' shifts agree
+SPAN_SCATTER = 0.5  # deviation of the log of a box's width from frame to frame
+LEAST_SPAN = 0.005  # radians added to half a span, for the error of a small box
 NEWCOMER_COST = 6.0  # over its hits; being unsure, a new track fits anything, so old ones go first
+OTHER_COLOUR_COST = 8.0
 NO_MATCH = 1e3  # the cost of a pair outside the gate
-MIN_COAST = 0.25  # seconds; a track gains twice its age on top
-MIN_CLOSING = 0.05  # m/s, for a time to collision
+VOTE_MEMORY = 0.9  # share of a track's votes on class and colour that outlasts a sighting
+
+_NAMES = np.array([*CLASSES, *COLOURS, ""])
+_CLASS_VOTES, _COLOUR_VOTES = slice(0, len(CLASSES)), slice(len(CLASSES), None)
+_VOTE_WEIGHTS = np.where(np.isin(_NAMES, [OBSTACLE_CLASS, ""]), 0.3, 1)  # doubt is a weak vote
+_TARGET = np.dtype(
+    [
+        *((name, int) for name in ("id", "hits")),
+        *((name, float) for name in ("born", "last_seen", "evidence", "half_span", "near", "best")),
+        ("filters", float, (5, 2)),  # of bearing in the world, and inverse range
+        ("width", float, 2),  # metres times a weight, and that weight
+        ("votes", float, len(_NAMES)),
+    ]
+)
 
 
-@dataclass(frozen=True)
-class Track:
-    """In the level frame, relative to the boat. Velocity leaves our own turning out."""
-
-    id: int
-    position: np.ndarray
-    velocity: np.ndarray
-    covariance: np.ndarray  # of x, y, vx, vy
-    width: float
-    time_to_collision: float  # inf if it passes clear
-    confirmed: bool
-    unseen: float  # seconds since it was last seen
-    class_id: str = OBSTACLE_CLASS
-    colour: str = ""
-
-
-@dataclass
-class _Target:
-    """The filter's state is bearing (in the world), inverse range, and their rates."""
-
-    id: int
-    filter: cv2.KalmanFilter
-    half_span: float
-    near_share: float  # the near bound over the best range, when last seen
-    born: float
-    last_seen: float
-    hits: int = 1
-    state: np.ndarray = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.state = self.filter.statePost.ravel()
-
-    @property
-    def range(self) -> float:
-        return 1 / max(self.state[1], 1 / MAX_RANGE)
-
-    def predict(self, seconds: float, steady_heading: bool) -> None:
-        inverse_range = max(self.state[1], MIN_INVERSE_RANGE)
-        sideways = (
-            ACCELERATION * inverse_range + (SPEED * inverse_range) ** 2 + YAW_NOISE[steady_heading]
-        )
-        process_noise = np.diag([sideways, sideways * inverse_range]) ** 2
-        self.filter.transitionMatrix = np.eye(4) + seconds * np.eye(4, k=2)
-        spread = np.array([[seconds**2 / 3, seconds / 2], [seconds / 2, 1]]) * seconds
-        self.filter.processNoiseCov = (spread[:, None, :, None] * process_noise[:, None]).reshape(
-            4, 4
-        )
-        self.state = self.filter.predict().ravel()
-
-
-def _measurement_variances(
-    half_spans: np.ndarray, inverse_range: np.ndarray, observation: Observation
-) -> np.ndarray:
-    """Of bearing and inverse range. A bound is two deviations; a wide box's middle is vague."""
-    errors, yaw = observation.errors, YAW_ERROR[observation.heading is not None]
-    dip = (errors.angle + errors.tilt + inverse_range * errors.heave) / 2 + half_spans / 20
-    return np.column_stack([errors.angle + half_spans / 4 + yaw, dip / errors.height]) ** 2
+def _get_filters(targets: np.ndarray) -> Filters:
+    return Filters(*targets["filters"].transpose(1, 0, 2))
 
 
 class Tracker:
     def __init__(self) -> None:
-        self._ids, self._epoch = itertools.count(1), 0
-        self._targets: list[_Target] = []
+        self._targets, self._last_id, self._epoch = np.zeros(0, _TARGET), 0, 0
         self._time = self._heading = 0.0
         self._imu_heading: float | None = None
 
-    def update(self, observation: Observation) -> None:
-        if observation.epoch != self._epoch:
-            self._targets, self._epoch = [], observation.epoch
-        time, seen = observation.time, observation.things
+    def update(self, observation: Observation) -> np.ndarray:
+        """Returns, for each of its things, whether it is believed."""
+        time, heading, things = observation.time, observation.heading, observation.things
         seconds, self._time = time - self._time, time
-        self._targets = [f for f in self._targets if self._is_alive(f, seconds)]
-        seen = seen.pick(np.argsort(seen.best)[:MAX_TRACKS])
-        heading, half_spans = observation.heading, np.diff(seen.spans)[:, 0] / 2
-        for target in self._targets:
-            target.predict(seconds, heading is not None)
-        measured = np.column_stack([seen.spans.mean(axis=1), 1 / seen.best])
+        targets = self._predict(seconds, observation)
+        nearest = np.argsort(things.best)[:MAX_TRACKS]
+        seen = things.pick(nearest)
+        half_spans = (seen.spans[:, 1] - seen.spans[:, 0]) / 2
+        measured = np.column_stack([seen.spans[:, 0] + half_spans, 1 / seen.best])
+        votes = (
+            (seen.classes[:, None] == _NAMES) | (seen.colours[:, None] == _NAMES)
+        ) * _VOTE_WEIGHTS
+        size_costs = (
+            np.log((half_spans + LEAST_SPAN) / (targets["half_span"][:, None] + LEAST_SPAN))
+            / SPAN_SCATTER
+        ) ** 2
+        colours = self._name(targets)[1][:, None]
+        costs = size_costs + OTHER_COLOUR_COST * (
+            (colours != seen.colours) & (colours != "") & (seen.colours != "")
+        )
         if heading is not None and self._imu_heading is not None:
             self._heading += float(wrap_angle(np.array(heading - self._imu_heading)))
         else:
-            self._heading += self._estimate_turn(measured[:, 0], half_spans, seconds)
+            self._heading += self._estimate_turn(targets, measured[:, 0], costs, seconds)
         self._imu_heading = heading
         measured[:, 0] += self._heading
 
-        noises = _measurement_variances(half_spans, measured[:, 1], observation)
-        matches = self._assign(measured, noises, half_spans)
-        near_shares = seen.near / np.minimum(seen.best, MAX_RANGE)
-        for index, (value, noise) in enumerate(zip(measured, noises, strict=True)):
-            if index not in matches:
-                new = self._start_filter(value, noise)
-                self._targets.append(
-                    _Target(next(self._ids), new, half_spans[index], near_shares[index], time, time)
-                )
-                continue
-            target = matches[index]
-            target.filter.measurementNoiseCov = np.diag(noise)
-            target.state = target.filter.correct(value[:, None].copy()).ravel()
-            target.half_span, target.near_share = half_spans[index], near_shares[index]
-            target.last_seen, target.hits = time, target.hits + 1
-        # A track that another box now covers has not dropped out: it has merged, or split.
-        self._targets = [
-            f for f in self._targets if f.last_seen == time or not self._is_covered(f, seen)
-        ]
-        self._targets = sorted(self._targets, key=lambda f: f.range)[: 2 * MAX_TRACKS]
+        errors = (
+            observation.errors
+        )  # a bound counts as two deviations; a wide box's middle is vague
+        dip = (errors.angle + measured[:, 1] * errors.heave) / 2 + errors.tilt + half_spans / 20
+        noise = (
+            np.column_stack(
+                [
+                    errors.angle + half_spans / 4 + YAW_ERROR[heading is not None],
+                    dip / errors.height,
+                ]
+            )
+            ** 2
+        )
+        rows, matched = _assign(targets, measured, noise, half_spans, costs)
+        own = self._start(measured, noise)
+        own[matched] = targets[rows]
+        own["filters"][matched] = np.stack(
+            _get_filters(targets[rows]).correct(measured[matched], noise[matched]), 1
+        )
 
-    def _is_covered(self, target: _Target, seen: Sectors) -> bool:
-        bearing, (right, left) = target.state[0] - self._heading, seen.spans.T
-        within = (right > bearing - target.half_span) & (left < bearing + target.half_span)
-        overlap = within | ((right < bearing) & (bearing < left))
-        return target.half_span > WIDE and bool((overlap & (seen.best < 1.3 * target.range)).any())
+        weight = min(1, seconds / FRESH_LOOK)
+        scores = seen.scores.clip(0.3, 0.99)
+        support = (np.log(scores / (1 - scores)) + SIGHTING) * np.where(own["hits"], weight, 1)
+        own["evidence"] = np.minimum(own["evidence"] + support, MAX_EVIDENCE)
+        own["hits"] += 1
+        own["last_seen"], own["half_span"], own["near"], own["best"] = (
+            time,
+            half_spans,
+            seen.near,
+            seen.best,
+        )
+        own["votes"] = VOTE_MEMORY * own["votes"] + votes
+        # A width counts as far as its range is sure.
+        width, sureness = (
+            2 * np.tan(half_spans.clip(max=1.3)) * seen.best.clip(max=MAX_RANGE),
+            measured[:, 1] ** 2 / noise[:, 1] + 1e-9,
+        )
+        own["width"] = VOTE_MEMORY * own["width"] + np.column_stack([width * sureness, sureness])
 
-    def _is_alive(self, target: _Target, frame_gap: float) -> bool:
-        """The longer a thing was seen, the longer it is remembered."""
-        allowed = min(COAST, max(MIN_COAST, 1.5 * frame_gap) + 2 * (target.last_seen - target.born))
-        return self._time - target.last_seen <= allowed
+        missed = np.delete(targets, rows)
+        missed["evidence"] -= MISS * weight * (missed["hits"] < CONFIRMING_HITS)
+        self._targets = np.concatenate([own, missed[~self._are_covered(missed, seen)][:MAX_TRACKS]])
+        believed = things.scores >= SURE_SCORE
+        believed[nearest] |= (own["evidence"] >= BELIEF) & (own["hits"] > 1)
+        return believed
+
+    def _predict(self, seconds: float, observation: Observation) -> np.ndarray:
+        """The targets that are still remembered: the longer a thing was seen, the longer it is."""
+        targets = self._targets if observation.epoch == self._epoch else self._targets[:0]
+        allowed = max(MIN_COAST, 1.5 * seconds) + 2 * (targets["last_seen"] - targets["born"])
+        targets, self._epoch = (
+            targets[self._time - targets["last_seen"] <= allowed.clip(max=COAST)],
+            observation.epoch,
+        )
+        filters = _get_filters(targets)
+        inverse_range = filters.value[:, 1].clip(MIN_INVERSE_RANGE, 1)
+        sideways = (
+            ACCELERATION * inverse_range
+            + (SPEED * inverse_range) ** 2
+            + YAW_NOISE[observation.heading is not None]
+        )
+        process_noise = np.column_stack([sideways, sideways * inverse_range]) ** 2
+        targets["filters"] = np.stack(filters.predict(seconds, process_noise), 1)
+        return targets
+
+    def _start(self, measured: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """A new target for each measurement. Ids are given out when one is first reported."""
+        targets, inverse_range = (
+            np.zeros(len(measured), _TARGET),
+            measured[:, 1:].clip(MIN_INVERSE_RANGE),
+        )
+        targets["born"], targets["filters"][:, 0], targets["filters"][:, 2] = (
+            self._time,
+            measured,
+            noise,
+        )
+        targets["filters"][:, 4] = (2 * SPEED * inverse_range ** [1, 2]) ** 2
+        return targets
+
+    def _estimate_turn(
+        self, targets: np.ndarray, bearings: np.ndarray, costs: np.ndarray, seconds: float
+    ) -> float:
+        """Our own turn since the last frame: the shift that lines up most things with tracks."""
+        shifts = targets["filters"][:, 0, :1] - self._heading - bearings
+        shifts = shifts[(costs < 1) & (np.abs(shifts) < MAX_YAW_RATE * seconds)][: 4 * MAX_TRACKS]
+        agree = np.abs(shifts[:, None] - shifts) < SAME_TURN
+        if (votes := agree.sum(axis=1)).max(initial=0) < 2:
+            return 0.0
+        return float(shifts[agree[(votes - 10 * np.abs(shifts)).argmax()]].mean())
+
+    def _are_covered(self, missed: np.ndarray, seen: Sectors) -> np.ndarray:
+        """A wide track that other boxes now cover has not dropped out: it has merged, or split."""
+        if not (wide := missed["half_span"] > WIDE).any():
+            return wide
+        bearings, half_spans = (
+            missed["filters"][:, 0, :1] - self._heading,
+            missed["half_span"][:, None],
+        )
+        overlap = (seen.spans[:, 0] < bearings + half_spans) & (
+            seen.spans[:, 1] > bearings - half_spans
+        )
+        return wide & (overlap & (seen.best < 1.3 * missed["best"][:, None])).any(axis=1)
 
     @staticmethod
-    def _start_filter(value: np.ndarray, noise: np.ndarray) -> cv2.KalmanFilter:
-        kalman, inverse_range = (
-            cv2.KalmanFilter(4, 2, 0, cv2.CV_64F),
-            max(value[1], MIN_INVERSE_RANGE),
+    def _name(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        classes, colours = (
+            _NAMES[part][targets["votes"][:, part].argmax(axis=1)]
+            for part in (_CLASS_VOTES, _COLOUR_VOTES)
         )
-        kalman.measurementMatrix = np.eye(2, 4)
-        kalman.statePost = np.array([*value, 0, 0])[:, None].copy()
-        kalman.errorCovPost = np.diag(
-            [*noise, (SPEED * inverse_range) ** 2, (SPEED * inverse_range**2) ** 2]
+        return classes, colours
+
+    def _locate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Bearings and ranges. An unseen thing does not race off, whatever its filter says."""
+        bearings, inverse_ranges = targets["filters"][:, 0].T
+        ranges, unseen = 1 / inverse_ranges.clip(1 / MAX_RANGE), self._time - targets["last_seen"]
+        nearest = np.maximum(targets["best"] - COASTING_SPEED * unseen, targets["best"] / 2).clip(
+            max=MAX_RANGE
         )
-        return kalman
+        return bearings - self._heading, np.where(unseen > 0, np.maximum(ranges, nearest), ranges)
 
-    def _estimate_turn(self, bearings: np.ndarray, half_spans: np.ndarray, seconds: float) -> float:
-        """Our own turn since the last frame: the shift that lines up most things with tracks."""
-        known = np.array([[f.state[0], f.half_span] for f in self._targets]).reshape(-1, 2)
-        shifts = known[:, :1] - self._heading - bearings
-        alike = np.abs(np.log((known[:, 1:] + 0.005) / (half_spans + 0.005))) < 0.5
-        shifts = shifts[alike & (np.abs(shifts) < MAX_YAW_RATE * seconds)]
-        votes = np.abs(shifts[:, None] - shifts) < SAME_TURN
-        if not len(shifts) or votes.sum(axis=1).max() < 2:
-            return 0.0
-        return float(shifts[votes[(votes.sum(axis=1) - np.abs(shifts)).argmax()]].mean())
+    def _are_confirmed(self, targets: np.ndarray) -> np.ndarray:
+        return (targets["hits"] >= CONFIRMING_HITS) & (targets["evidence"] >= BELIEF)
 
-    def _assign(
-        self, measured: np.ndarray, noises: np.ndarray, half_spans: np.ndarray
-    ) -> dict[int, _Target]:
-        costs = np.empty((len(self._targets), len(measured)))
-        for row, target in enumerate(self._targets):
-            variances = target.filter.errorCovPost.diagonal()[:2] + noises
-            variances[:, 0] += (half_spans - target.half_span) ** 2  # a box that splits or merges
-            growth = np.log((half_spans + 0.01) / (target.half_span + 0.01)) / SPAN_SCATTER
-            distances = ((measured - target.state[:2]) ** 2 / variances).sum(axis=1) + growth**2
-            costs[row] = np.where(
-                distances < GATE, distances + NEWCOMER_COST / target.hits, NO_MATCH
-            )
-        pairs = zip(*linear_sum_assignment(costs), strict=True)
-        return {
-            int(index): self._targets[row] for row, index in pairs if costs[row, index] < NO_MATCH
-        }
-
-    def coast(self) -> Sectors:
+    def coast(self) -> Sectors | None:
         """Where the confirmed things that this frame missed should be."""
-        missed = [
-            f for f in self._targets if f.last_seen < self._time and f.hits >= CONFIRMING_HITS
-        ]
-        rows = [
-            [f.state[0] - self._heading, f.half_span, f.range * f.near_share, f.range]
-            for f in missed
-        ]
-        bearings, half_spans, near, best = np.array(rows).reshape(-1, 4).T
-        return Sectors(np.column_stack([bearings - half_spans, bearings + half_spans]), near, best)
+        if not len(
+            missed := self._targets[
+                (self._targets["last_seen"] < self._time) & self._are_confirmed(self._targets)
+            ]
+        ):
+            return None
+        bearings, best = self._locate(missed)
+        near = missed["near"] * (best / missed["best"].clip(max=MAX_RANGE)).clip(max=1)
+        spans = bearings[:, None] + missed["half_span"][:, None] * [-1, 1]
+        return Sectors(spans, near, best, np.ones(len(best)), *self._name(missed))
 
     def report(self, half_width: float) -> list[Track]:
         """Nearest first. `half_width` is half the own boat's beam, plus the margin."""
-        shown = (f for f in self._targets if f.last_seen == self._time or f.hits >= CONFIRMING_HITS)
-        return [self._to_track(target, half_width) for target in shown]
-
-    def _to_track(self, target: _Target, half_width: float) -> Track:
-        r, bearing = target.range, target.state[0] - self._heading
-        turning, closing = target.state[2], target.state[3] * r**2
-        out, left = (
-            np.array([np.cos(bearing), np.sin(bearing)]),
-            np.array([-np.sin(bearing), np.cos(bearing)]),
+        new = self._targets["id"] == 0
+        self._targets["id"][new] = self._last_id + 1 + np.arange(np.count_nonzero(new))
+        self._last_id += int(np.count_nonzero(new))
+        targets = self._targets[
+            (self._targets["last_seen"] == self._time) | self._are_confirmed(self._targets)
+        ]
+        bearings, ranges = self._locate(targets)
+        states, covariances = to_cartesian(_get_filters(targets), bearings, ranges)
+        speed, error = (
+            np.hypot(*states[:, 2:].T),
+            np.sqrt(covariances[:, 2, 2] + covariances[:, 3, 3]),
         )
-        velocity = r * turning * left - closing * out
-        jacobian = np.zeros((4, 4))
-        jacobian[:2, 0] = jacobian[2:, 2] = r * left
-        jacobian[:2, 1] = jacobian[2:, 3] = -(r**2) * out
-        jacobian[2:, 0] = -r * turning * out - closing * left
-        jacobian[2:, 1] = 2 * r * closing * out - r**2 * turning * left
-        spread, width = target.filter.errorCovPost, 2 * r * np.tan(min(target.half_span, 1.3))
-        seconds = np.inf
-        if closing > MIN_CLOSING:
-            drift = abs(turning) * r  # on a collision course if it passes within our half width
-            if r * drift / np.hypot(drift, closing) < half_width + width / 2:
-                seconds = r * min(1.0, target.near_share) / closing
-        confirmed, unseen = target.hits >= CONFIRMING_HITS, self._time - target.last_seen
-        covariance = jacobian @ spread @ jacobian.T
-        return Track(target.id, r * out, velocity, covariance, width, seconds, confirmed, unseen)
+        confirmed = self._are_confirmed(targets)
+        states[
+            ~confirmed
+            | (speed > MAX_SPEED)
+            | (error > np.maximum(SPEED_ERROR[0], SPEED_ERROR[1] * speed)),
+            2:,
+        ] = np.nan
+        widths, shares = (
+            targets["width"][:, 0] / targets["width"][:, 1],
+            (targets["near"] / targets["best"]).clip(max=1),
+        )
+        (classes, colours), unseen, tracks = (
+            self._name(targets),
+            self._time - targets["last_seen"],
+            [],
+        )
+        for i in np.argsort(ranges).tolist():
+            seconds = float(shares[i]) * time_to_collision(states[i], half_width + widths[i] / 2)
+            motion = states[i, :2], states[i, 2:], covariances[i], float(widths[i]), seconds
+            names = str(classes[i]), str(colours[i])
+            tracks.append(
+                Track(int(targets["id"][i]), *motion, bool(confirmed[i]), float(unseen[i]), *names)
+            )
+        return tracks
+
+
+def _assign(
+    targets: np.ndarray,
+    measured: np.ndarray,
+    noise: np.ndarray,
+    half_spans: np.ndarray,
+    costs: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the targets and of the measurements that belong together."""
+    variances = targets["filters"][:, None, 2] + noise
+    variances[..., 0] += (
+        half_spans - targets["half_span"][:, None]
+    ) ** 2  # a box that splits or merges
+    costs = costs + ((measured - targets["filters"][:, None, 0]) ** 2 / variances).sum(axis=2)
+    costs = np.where(costs < GATE, costs + NEWCOMER_COST / targets["hits"][:, None], NO_MATCH)
+    rows, columns = linear_sum_assignment(np.minimum(costs, GATE + NEWCOMER_COST))
+    kept = costs[rows, columns] < NO_MATCH
+    return rows[kept], columns[kept]

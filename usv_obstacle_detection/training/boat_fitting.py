@@ -25,6 +25,8 @@ from usv_obstacle_detection.errors import InputError
 MIN_PAIRS, MAX_PAIRS = 50, 6000  # more than the latter are thinned evenly
 PAIRS_A_SCALE = 30  # a scale with fewer borrows the pairs nearest in size
 MIN_DIAGONAL = 10  # pixels
+# A board is shorter than a boat, so it counts for less, and `confidence` is set on boats alone.
+BOARDS, BOARD_WEIGHT = ("surfboard", "paddleboard"), 0.35
 WHOLE = 0.95  # share of a boat that an interval must hold
 
 
@@ -48,14 +50,18 @@ def pair_up(frames: list[BoxRecord]) -> list[Paired]:
     return result
 
 
-def _quantile_weights(features: np.ndarray, reaches: np.ndarray, quantile: float) -> np.ndarray:
+def _quantile_weights(
+    features: np.ndarray, reaches: np.ndarray, quantile: float, counts: np.ndarray | None = None
+) -> np.ndarray:
     """The penalty holds a feature that few pairs show near the overall quantile."""
     logs = np.log(reaches.clip(0.05)).ravel()
     overall = np.quantile(logs, quantile)
     model = QuantileRegressor(
         quantile=quantile, alpha=1 / len(logs), fit_intercept=False, solver="highs"
     )
-    weights = model.fit(features.reshape(-1, FEATURES), logs - overall).coef_
+    weights = model.fit(
+        features.reshape(-1, FEATURES), logs - overall, None if counts is None else counts.repeat(2)
+    ).coef_
     weights[:6] += overall  # the aspect's hats sum to one
     return weights
 
@@ -102,15 +108,19 @@ def fit(pairs: list[Paired]) -> BoatModel:
     reaches = (boats[:, ::2] - box_centres(persons)[:, :1]) * [-1, 1] / diagonal
     top, bottom = ((boats[:, 1::2] - persons[:, 3:]) / diagonal).T
 
+    boards = np.isin(np.concatenate([p.kinds for p in pairs]), BOARDS)
+    boards &= np.count_nonzero(~boards) >= MIN_PAIRS  # with too few boats, boards must stand in
+    counts = np.where(boards, BOARD_WEIGHT, 1)
+
     # Each half of the pairs sets the stretch for a fit that has not seen it.
     first, needed = np.arange(len(persons)) < len(persons) / 2, np.empty(len(persons))
     for half in (first, ~first):
-        weights = _quantile_weights(features[~half], reaches[~half], 0.9)
+        weights = _quantile_weights(features[~half], reaches[~half], 0.9, counts[~half])
         needed[half] = _stretches_needed(np.exp(features[half] @ weights), reaches[half])
     return BoatModel(
         _quantile_weights(features, reaches, 0.55),
-        _quantile_weights(features, reaches, 0.9),
-        np.quantile(needed, boat_model.CONFIDENCES),
+        _quantile_weights(features, reaches, 0.9, counts),
+        np.quantile(needed[~boards], boat_model.CONFIDENCES),
         np.array([np.median(top), np.median(bottom), np.quantile(bottom, 0.75)]),
         *_corner_gaussians(persons, boats, images),
     )

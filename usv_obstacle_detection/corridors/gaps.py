@@ -1,0 +1,105 @@
+"""The headings on which the boat fits, and how far each is known to be clear.
+
+A range's error lies along the ray. So a heading is closed by what most likely stands within the
+boat's beam and margin, short of `look_ahead`. It is only cut short by what may be nearer than it
+seems, by what is not yet believed, and by the end of what was seen.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from usv_obstacle_detection.corridors.passage import Corridor
+from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep
+from usv_obstacle_detection.geometry.ranging import MAX_RANGE
+from usv_obstacle_detection.settings import CorridorSettings
+
+FAR = 1e6  # metres
+SHORTEST = 3.0  # metres; a way that is clear for less is no corridor
+MAX_BLIND = 0.5  # share of look_ahead that may lie in the blind zone
+MIN_SEEN = 1.0  # metres of a corridor that must lie beyond the blind zone
+CUT_OFF = 1.03  # times the blind zone's range, within which a thing touches it
+TIERS = np.array([0.7, 1.0])  # shares of look_ahead at which one corridor ends and the next begins
+
+
+def _find_aside(headings: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Headings x spans: the angle from the beam of each heading to each span."""
+    return (
+        np.maximum(spans[:, 0] - headings[:, None], headings[:, None] - spans[:, 1]) - BEAM / 2
+    ).clip(0, np.pi / 2)
+
+
+@lru_cache(maxsize=64)
+def _tabulate_beams(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sine and cosine of the angle between each two of so many beams."""
+    aside = ((np.abs(np.arange(count)[:, None] - np.arange(count)) - 1) * BEAM).clip(0, np.pi / 2)
+    return np.sin(aside).astype(np.float32), np.cos(aside).astype(np.float32)
+
+
+def _reach_in(ranges: np.ndarray, blind: np.ndarray) -> np.ndarray:
+    """What the frame or the hull cuts off is taken to reach halfway into the blind zone."""
+    return np.where(ranges < CUT_OFF * blind, ranges / 2, ranges)
+
+
+def _limit(
+    sin: np.ndarray, cos: np.ndarray, near: np.ndarray, best: np.ndarray, settings: CorridorSettings
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each heading: whether it is closed, and how far it is clear."""
+    likely = best * sin < settings.boat_beam / 2 + settings.margin
+    closed = (likely & (best * cos < settings.look_ahead)).any(axis=1)
+    possible = likely | (near * sin < settings.boat_beam / 2)
+    return closed, np.where(possible, near * cos, MAX_RANGE).min(axis=1, initial=MAX_RANGE)
+
+
+def find_metric_corridors(
+    water: Sweep, things: Sectors, believed: np.ndarray, settings: CorridorSettings
+) -> tuple[list[Corridor], str]:
+    """From port to starboard, and if there is none, the reason."""
+    look_ahead, half_width = settings.look_ahead, settings.boat_beam / 2 + settings.margin
+    blind = water.blind > MAX_BLIND * look_ahead
+    unseen, (sin, cos) = (water.seen <= 0) | blind, _tabulate_beams(len(water.bearings))
+    # What is out of view counts as an obstacle at the look-ahead distance, so that a corridor's
+    # far end is seen whole. Its near end lies in the blind zone in any case.
+    unseen[[0, -1]] = True
+    near = np.minimum(water.hits, np.where(unseen, look_ahead, water.seen)).astype(np.float32)
+    best = np.minimum(
+        _reach_in(water.best, water.blind), np.where(unseen, look_ahead * (1 - 1e-5), FAR)
+    ).astype(np.float32)
+    closed, clear = _limit(sin, cos, near, best, settings)
+    if len(things.best):
+        first_seen = np.interp(things.spans, water.bearings, water.blind).max(axis=1)
+        aside = _find_aside(water.bearings, things.spans)
+        more = _limit(
+            np.sin(aside),
+            np.cos(aside),
+            things.near,
+            np.where(believed, _reach_in(things.best, first_seen), FAR),
+            settings,
+        )
+        closed, clear = closed | more[0], np.minimum(clear, more[1])
+    enough = clear >= np.minimum(np.maximum(SHORTEST, water.blind + MIN_SEEN), look_ahead)
+    tiers = np.where(~closed & enough, np.searchsorted(TIERS * look_ahead, clear, "right"), -1)
+    corridors: list[Corridor] = []
+    changes = np.flatnonzero(tiers[1:] != tiers[:-1]) + 1
+    for start, stop in itertools.pairwise([0, *changes.tolist(), len(tiers)]):
+        if tiers[start] >= 0:
+            left, right = water.bearings[stop - 1] + BEAM / 2, water.bearings[start] - BEAM / 2
+            clear_range = float(clear[start:stop].min())
+            width = (
+                2 * min(clear_range, look_ahead) * math.sin(min(left - right, math.pi) / 2)
+                + 2 * half_width
+            )
+            metres = map(float, (left, right, width, clear_range, water.blind[start:stop].max()))
+            corridors.insert(0, Corridor(math.nan, math.nan, math.nan, *metres))
+    if corridors:
+        return corridors, ""
+    if blind[len(blind) // 2] or blind.mean() > 0.5:
+        first = min(np.median(water.blind[blind]), MAX_RANGE)
+        return [], f"the water comes into view only at {first:.1f} m, over half of look_ahead"
+    if closed.all():
+        return [], f"no way is {2 * half_width:g} m wide, seen and free for {look_ahead:g} m"
+    return [], f"no way is known to be free for more than {clear[~closed].max():.1f} m"

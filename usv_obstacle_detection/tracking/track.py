@@ -1,0 +1,65 @@
+"""What is told of a tracked thing."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from usv_obstacle_detection.core.detections import OBSTACLE_CLASS
+from usv_obstacle_detection.tracking.kalman import Filters
+
+MIN_CLOSING = 0.05  # m/s, for a time to collision
+
+
+@dataclass(frozen=True)
+class Track:
+    """In the level frame, relative to the boat. Velocity leaves our own turning out."""
+
+    id: int
+    position: np.ndarray
+    velocity: np.ndarray  # NaN until the sightings support one
+    covariance: np.ndarray  # of x, y, vx, vy
+    width: float
+    time_to_collision: float  # inf if it passes clear; NaN with no velocity
+    confirmed: bool
+    unseen: float  # seconds since it was last seen
+    class_id: str = OBSTACLE_CLASS
+    colour: str = ""
+
+
+def to_cartesian(
+    filters: Filters, bearings: np.ndarray, ranges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """N x 4 states of x, y, vx, vy, and their covariances, from bearing and inverse range."""
+    r, turning, closing = (
+        ranges[:, None],
+        filters.rate[:, :1],
+        filters.rate[:, 1:] * ranges[:, None] ** 2,
+    )
+    out = np.column_stack([np.cos(bearings), np.sin(bearings)])
+    left, count = out[:, ::-1] * [-1, 1], len(ranges)
+    jacobian, polar = np.zeros((2, count, 4, 4))
+    jacobian[:, :2, 0] = jacobian[:, 2:, 2] = r * left
+    jacobian[:, :2, 1] = jacobian[:, 2:, 3] = -(r**2) * out
+    jacobian[:, 2:, 0] = -r * turning * out - closing * left
+    jacobian[:, 2:, 1] = 2 * r * closing * out - r**2 * turning * left
+    entries = [filters.variance, filters.rate_variance, filters.covariance, filters.covariance]
+    polar[:, [0, 1, 2, 3, 0, 1, 2, 3], [0, 1, 2, 3, 2, 3, 0, 1]] = np.hstack(entries)
+    states = np.hstack([r * out, r * turning * left - closing * out])
+    return states, jacobian @ polar @ jacobian.transpose(0, 2, 1)
+
+
+def time_to_collision(state: np.ndarray, reach: float) -> float:
+    """Seconds until a thing is upon us, if it will pass within `reach`."""
+    x, y, vx, vy = state.tolist()
+    distance, speed = math.hypot(x, y), math.hypot(vx, vy)
+    if math.isnan(speed):
+        return math.nan
+    closing = -(x * vx + y * vy) / distance
+    return (
+        distance / closing
+        if closing > MIN_CLOSING and abs(x * vy - y * vx) < reach * speed
+        else math.inf
+    )
