@@ -5,7 +5,9 @@
   ros__parameters:
     # Configure and activate at start, with no lifecycle manager.
     autostart: true
-    # The camera is mounted upside down.
+    # The boat's frame in TF, x to the bow and z up.
+    base_frame: "base_link"
+    # The camera is mounted upside down, whatever TF says.
     upside_down: false
     # Bits that 16-bit frames really use, often 10 or 12. (8 to 16)
     bit_depth: 16
@@ -32,7 +34,9 @@
   ros__parameters:
     # Configure and activate at start, with no lifecycle manager.
     autostart: true
-    # The camera is mounted upside down.
+    # The boat's frame in TF, x to the bow and z up.
+    base_frame: "base_link"
+    # The camera is mounted upside down, whatever TF says.
     upside_down: false
     # Bits that 16-bit frames really use, often 10 or 12. (8 to 16)
     bit_depth: 16
@@ -55,8 +59,14 @@
   ros__parameters:
     # Configure and activate at start, with no lifecycle manager.
     autostart: true
-    # Metres from the water to the lens; 0: not known, so no metres. (0 to 100)
+    # The boat's frame in TF, x to the bow and z up.
+    base_frame: "base_link"
+    # Metres from the water to the lens; 0: from TF, or else no metres. (0 to 100)
     camera_height: 0.0
+    # Metres by which the lens is ahead of base_frame. (-100 to 100)
+    camera_x: 0.0
+    # Metres by which the lens is to port of base_frame. (-100 to 100)
+    camera_y: 0.0
     # Degrees across the picture, used where camera_info cannot be. (0 to 170)
     hfov: 0.0
     # The frames are rectified (image_rect), so camera_info's P holds.
@@ -95,6 +105,8 @@
     boat_model: ""
     # Chance that a keep-out interval holds the whole boat. (0.5 to 0.99)
     confidence: 0.9
+    # Metres by which base_frame lies above the water. (-20 to 20)
+    base_height: 0.0
     # Width of the own boat, in metres. (0.05 to 50)
     boat_beam: 1.0
     # Metres to keep clear on each side. (0 to 50)
@@ -103,6 +115,8 @@
     look_ahead: 10.0
     # Without metres: the row (share of the height) water must reach. (0 to 1)
     clear_row: 0.6
+    # Names of several cameras, with commas; empty: one camera.
+    cameras: ""
     # Seconds without a sea edge until the status is unknown. (0.01 to 60)
     camera_timeout: 0.4
     # Name of the level frame; empty: NAMESPACE/camera_level.

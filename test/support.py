@@ -32,9 +32,12 @@ def rendered(things=(), shore=False, size=(512, 288), seed=1, **pose):
     return renderer(things, shore, size, seed)(Pose(**pose))
 
 
-def noisy(bgr, seed):
-    """As a live sensor gives it: never twice the same."""
-    return cv2.add(bgr, np.random.default_rng(seed).integers(0, 2, bgr.shape, np.uint8))
+def rippled(bgr, seed):
+    """As a live camera gives it: the near water is never twice the same."""
+    (height, width), rng = bgr.shape[:2], np.random.default_rng(seed)
+    ripples = cv2.resize(rng.normal(0, 5, (height // 12, 12)), (width, height))
+    ripples[: height * 3 // 4] = 0
+    return (bgr + ripples[..., None]).clip(0, 255).astype(np.uint8)
 
 
 def fake_yolo(path, *outputs, shape=(1, 3, 640, 640), half=False, metadata=None):
@@ -70,12 +73,6 @@ def camera_info(head, width, height, hfov=HFOV):
     return build.message("sensor_msgs/CameraInfo", header=head, **fields)
 
 
-def imu(head, xyzw):
-    return build.message(
-        "sensor_msgs/Imu", header=head, orientation=build.vector("Quaternion", xyzw)
-    )
-
-
 def write_bag(folder, frames, topic="/camera/image_raw", orientations=None):
     """At 10 Hz. With `orientations`, also an IMU and a calibration."""
     bag = BagWriter(folder)
@@ -83,7 +80,7 @@ def write_bag(folder, frames, topic="/camera/image_raw", orientations=None):
         stamp = START + index * 10**8
         head = build.header(stamp, "camera_optical")
         if orientations is not None:
-            bag.write("/imu/data", stamp, imu(head, orientations[index]))
+            bag.write("/imu/data", stamp, build.imu(head, orientations[index]))
             bag.write("/camera/camera_info", stamp, camera_info(head, *bgr.shape[1::-1]))
         bag.write(topic, stamp + 1000, build.image(head, bgr))
     bag.close()

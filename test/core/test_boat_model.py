@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from usv_obstacle_detection.core.box_files import read_box_file
 from usv_obstacle_detection.corridors import BoatModel
+from usv_obstacle_detection.datasets.box_files import read_box_file
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.training import boat_fitting
 

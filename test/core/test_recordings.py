@@ -9,7 +9,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.messages import build
-from usv_obstacle_detection.recordings.bag_writer import serialise, typestore
+from usv_obstacle_detection.messages.typestore import serialise, typestore
 from usv_obstacle_detection.recordings.sources import open_recording
 
 

@@ -5,14 +5,15 @@ import pytest
 import yaml
 
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.ros.launching import dds_environment, plan
+from usv_obstacle_detection.ros.dds import NEW_VARIABLE, OLD_VARIABLE, RANGE, choose_dds_environment
+from usv_obstacle_detection.ros.launching import Plan
 from usv_obstacle_detection.settings import AllSettings
 
 CONFIG = Path(__file__).parents[2] / "config"
 
 
 def launched(**arguments):
-    return {node["executable"]: node for node in plan(arguments, CONFIG / "dds")}
+    return {node["executable"]: node for node in Plan(arguments, {}).list_nodes()}
 
 
 def test_the_shipped_file_lists_and_describes_every_default():
@@ -22,7 +23,7 @@ def test_the_shipped_file_lists_and_describes_every_default():
         assert set(yaml.safe_load(text)[f"/**/{node.name}"]["ros__parameters"]) == set(
             node.default.names()
         )
-        assert all(entry.metadata["about"] in text for entry in fields(node.default))
+        assert all(entry.metadata["about"] in text for entry in node.default.entries())
 
 
 @pytest.mark.parametrize(
@@ -75,15 +76,29 @@ def test_a_person_detector_is_started_or_expected():
     )
 
 
-def test_the_dds_profile_suits_the_machine_and_never_overrides_the_users():
-    def chosen(buffer=2**23, **environment):
-        values = list(dds_environment(CONFIG / "dds", environment, buffer).values())
-        assert not values or Path(values[0]).exists()
-        return [Path(value).name for value in values]
-
-    assert chosen() == ["udp.xml"] and chosen(buffer=212992) == ["shared_memory.xml"]
-    assert chosen(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST") == [
-        "udp_localhost.xml",
-        "SYSTEM_DEFAULT",
-    ]
-    assert chosen(FASTRTPS_DEFAULT_PROFILES_FILE="mine.xml") == []
+@pytest.mark.parametrize(
+    ("environment", "middleware", "buffer", "expected"),
+    [
+        ({}, "fastrtps", 2**23, {OLD_VARIABLE: "udp.xml"}),
+        ({}, "fastrtps", 212992, {OLD_VARIABLE: "shared_memory.xml"}),
+        ({"ROS_DISTRO": "kilted"}, "fastrtps", 2**23, {NEW_VARIABLE: "udp.xml"}),
+        (
+            {RANGE: "LOCALHOST"},
+            "fastrtps",
+            2**23,
+            {OLD_VARIABLE: "udp_localhost.xml", RANGE: "SYSTEM_DEFAULT"},
+        ),
+        ({RANGE: "LOCALHOST"}, "cyclonedds", 2**23, {}),
+        ({RANGE: "LOCALHOST"}, "fastrtps", 212992, {}),
+        ({RANGE: "OFF"}, "fastrtps", 2**23, {}),
+        ({"ROS_LOCALHOST_ONLY": "1"}, "fastrtps", 2**23, {OLD_VARIABLE: "udp_localhost.xml"}),
+        ({"ROS_LOCALHOST_ONLY": "1"}, "fastrtps", 212992, {}),
+        ({OLD_VARIABLE: "mine.xml"}, "fastrtps", 2**23, {}),
+    ],
+)
+def test_the_dds_profile_never_widens_what_the_user_restricted(
+    environment, middleware, buffer, expected
+):
+    chosen = choose_dds_environment(CONFIG / "dds", environment, f"rmw_{middleware}_cpp", buffer)
+    assert {name: Path(value).name for name, value in chosen.items()} == expected
+    assert all(Path(value).exists() for name, value in chosen.items() if name != RANGE)

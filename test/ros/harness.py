@@ -9,18 +9,20 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+import rclpy
 import yaml
 from ament_index_python import get_package_prefix, get_package_share_directory
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
-from support import noisy
+from support import rippled
 
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.parse import parse_stamp
 from usv_obstacle_detection.ros.conversion import message_class, to_ros
 from usv_obstacle_detection.ros.corridor_finder import BOXES, OUTPUTS
-from usv_obstacle_detection.ros.launching import PACKAGE, plan
+from usv_obstacle_detection.ros.dds import choose_dds_environment, read_buffer_limit
+from usv_obstacle_detection.ros.launching import PACKAGE, Plan
 
 PROGRAMS = Path(get_package_prefix(PACKAGE), "lib", PACKAGE)
 PROFILE = Path(get_package_share_directory(PACKAGE), "config", "dds")
@@ -69,19 +71,22 @@ class Harness:
             self._executor.spin_once(timeout_sec=0.05)
 
     def start(self, executable, parameters=(), remappings=(), environment=(), prefix=(), file=None):
+        name = executable + dict(remappings).get("__ns", "").removeprefix(self.space).replace(
+            "/", "_"
+        )
         if file is None:
             file, values = (
-                self.folder / f"{executable}.yaml",
+                self.folder / f"{name}.yaml",
                 {"use_sim_time": False, **dict(parameters)},
             )
             file.write_text(yaml.dump({"/**": {"ros__parameters": values}}))
         rules = [
             word
-            for old, new in [("__ns", self.space), *remappings]
+            for old, new in ({"__ns": self.space} | dict(remappings)).items()
             for word in ("-r", f"{old}:={new}")
         ]
-        with (self.folder / f"{executable}.log").open("a") as log:
-            self.processes[executable] = subprocess.Popen(
+        with (self.folder / f"{name}.log").open("a") as log:
+            self.processes[name] = subprocess.Popen(
                 [*prefix, PROGRAMS / executable, "--ros-args", "--params-file", file, *rules],
                 env=os.environ | dict(environment),
                 stdout=log,
@@ -89,12 +94,20 @@ class Harness:
             )
 
     def launch(self, only=None, prefix=(), **arguments):
-        for node in plan({name: str(value) for name, value in arguments.items()}, PROFILE):
+        environment = choose_dds_environment(
+            PROFILE, os.environ, rclpy.get_rmw_implementation_identifier(), read_buffer_limit()
+        )
+        plan = Plan(
+            {"namespace": self.space} | {name: str(value) for name, value in arguments.items()},
+            environment,
+        )
+        for node in plan.list_nodes() + ([plan.make_player()] if "input" in arguments else []):
             if only in (None, node["executable"]):
+                remappings = [("__ns", "/" + node["namespace"]), *node["remappings"]]
                 self.start(
                     node["executable"],
                     node["parameters"][0],
-                    node["remappings"],
+                    remappings,
                     node["additional_env"],
                     prefix,
                 )
@@ -140,7 +153,7 @@ class Harness:
         return end
 
     def camera(self, bgr, topic="image", reliable=True, stamp=lambda index: None):
-        frames = [noisy(bgr, seed) for seed in range(3)]
+        frames = [rippled(bgr, seed) for seed in range(3)]
         return self.stream(
             lambda i: self.send(topic, build.image(self.head(stamp(i)), frames[i % 3]), reliable)
         )

@@ -6,7 +6,7 @@ import time
 import cv2
 import pytest
 from harness import wait
-from support import LIMIT, noisy
+from support import LIMIT, rippled
 
 from usv_obstacle_detection.messages import build
 
@@ -24,7 +24,7 @@ while not any(message.corridors for message in heard):
 @pytest.mark.parametrize("reliable", [True, False], ids=["reliable", "best effort"])
 def test_720p_frames_of_a_default_camera_arrive(ros, frame, reliable):
     """Each frame waits for its answer, so that a slow machine drops none by itself."""
-    frames = [noisy(cv2.resize(frame, (1280, 720)), seed) for seed in range(3)]
+    frames = [rippled(cv2.resize(frame, (1280, 720)), seed) for seed in range(3)]
     ros.listen("sea_edge")
     ros.launch("obstacle_detector")
     stop = ros.camera(frames[0], reliable=reliable)
@@ -78,7 +78,7 @@ def test_a_planner_on_another_computer_hears_us(ros, frame, monkeypatch):
                 lambda command=show: b"state UP" in subprocess.check_output(command, timeout=LIMIT)
             )
         cv2.imwrite(str(ros.folder / "1.png"), frame)
-        cv2.imwrite(str(ros.folder / "2.png"), noisy(frame, 0))
+        cv2.imwrite(str(ros.folder / "2.png"), rippled(frame, 0))
         monkeypatch.setenv(
             "ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET"
         )  # for processes in the namespaces

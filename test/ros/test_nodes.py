@@ -12,7 +12,7 @@ from harness import PROFILE, PROGRAMS, TYPES, Harness, stamp_of, wait
 from rclpy.serialization import deserialize_message
 from rosbags.rosbag2 import Reader
 from scipy.spatial.transform import Rotation
-from support import LIMIT, START, camera_info, fake_yolo, imu, rendered, write_bag
+from support import LIMIT, START, camera_info, fake_yolo, rendered, write_bag
 
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.messages import build
@@ -146,7 +146,7 @@ def test_a_buoy_to_port_is_to_port_in_every_output(ros, frame):
     ros.start("example_planner")
     ros.camera(frame)
     ros.stream(lambda _: ros.send("camera_info", camera_info(ros.head(), 512, 288), False), 2)
-    ros.stream(lambda _: ros.send("imu", imu(ros.head(), (0, 0, 0, 1)), False), 50)
+    ros.stream(lambda _: ros.send("imu", build.imu(ros.head(), (0, 0, 0, 1)), False), 50)
     answer = ros.next("corridors", lambda m: "imu" in m.sources)
     bearing = np.arctan2(2, 6)
     assert answer.status == CorridorArray.STATUS_METRIC

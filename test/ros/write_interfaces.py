@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from usv_obstacle_detection.recordings.bag_writer import VISION_MSGS
+from usv_obstacle_detection.messages.typestore import VISION_MSGS
 
 PACKAGES = {
     "vision_msgs": VISION_MSGS,
@@ -27,9 +27,10 @@ ament_package()
 
 for name, messages in PACKAGES.items():
     root = Path(sys.argv[1], name)
-    (root / "msg").mkdir(parents=True)
-    for message, lines in messages.items():
-        (root / "msg" / f"{message}.msg").write_text("\n".join(lines) + "\n")
-    files = " ".join(f"msg/{message}.msg" for message in messages)
-    (root / "package.xml").write_text(MANIFEST.format(name=name))
-    (root / "CMakeLists.txt").write_text(CMAKE.format(name=name, files=files))
+    (root / "msg").mkdir(parents=True, exist_ok=True)
+    texts = {f"msg/{message}.msg": "\n".join(lines) + "\n" for message, lines in messages.items()}
+    texts["CMakeLists.txt"] = CMAKE.format(name=name, files=" ".join(texts))
+    texts["package.xml"] = MANIFEST.format(name=name)
+    for file, text in texts.items():  # an untouched file is not built again
+        if not (root / file).exists() or (root / file).read_text() != text:
+            (root / file).write_text(text)

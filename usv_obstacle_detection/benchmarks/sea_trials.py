@@ -9,9 +9,9 @@ import numpy as np
 from rich.progress import track
 
 from usv_obstacle_detection.geometry.observation import BEAM
-from usv_obstacle_detection.simulation import voyage
+from usv_obstacle_detection.simulation.boat import HFOV, ROUGH, SeaState
 from usv_obstacle_detection.simulation.renderer import Pose, Renderer
-from usv_obstacle_detection.simulation.voyage import ROUGH, Boat, SeaState
+from usv_obstacle_detection.simulation.voyage import ARRIVED, GOAL, SETTINGS, Voyage, lay_course
 from usv_obstacle_detection.simulation.world import Thing, Weather
 
 BANDS = [(2, 5), (5, 10), (10, 15), (15, 25), (2, 10)]  # metres
@@ -49,13 +49,13 @@ def _beams(sea: SeaState, shore: bool, seed: int) -> Iterator[np.ndarray]:
         Thing.make(kind, place.real, place.imag, rng)
         for kind, place in zip(kinds, places, strict=True)
     ]
-    boat = Boat(Renderer(things, Weather.random(rng, shore), hfov=voyage.HFOV), sea, seed)
+    trial = Voyage(Renderer(things, Weather.random(rng, shore), hfov=HFOV), seed, sea)
     for time in seed * 7.7 + np.arange(FRAMES_A_WORLD) * 0.4:
-        pose, result = boat.look(time, 0, 0, 0)
+        (result,) = trial.look(time, pose := sea.pose(time, 0, 0, 0))
         if scan := result.passage.scan:
             true = true_ranges(things, pose, scan.bearings)
             on_a_thing = np.isfinite(true) & (
-                np.abs(scan.bearings) < np.radians(voyage.HFOV / 2) - 2 * BEAM
+                np.abs(scan.bearings) < np.radians(HFOV / 2) - 2 * BEAM
             )
             yield np.column_stack(
                 [true, scan.best, scan.ranges, np.full(len(true), scan.range_max)]
@@ -83,22 +83,39 @@ def range_figures(sea: SeaState, shore: bool, worlds: int) -> dict[str, float]:
     return {name: round(float(value), 3) for name, value in figures.items()}
 
 
-def voyage_figures(seeds: range) -> dict[str, float]:
-    steered, straight, least = [], [], np.inf
+def _collides_going_straight(renderer: Renderer) -> bool:
+    places = np.column_stack([np.arange(0, GOAL.real - ARRIVED, 0.2), np.zeros(200)])
+    return any(
+        thing.distance(place) < SETTINGS.corridor_finder.boat_beam / 2
+        for thing in renderer.things
+        for place in places
+    )
+
+
+def voyage_figures(seeds: range, sea: SeaState = ROUGH) -> dict[str, float]:
+    outcomes, least = [], np.inf
     for seed in track(seeds, "Sailing", transient=True):
-        renderer = voyage.course(seed)
+        renderer = lay_course(seed)
         piers, under = renderer.things[:2], False
-        for step in voyage.sail(renderer, seed):
+        for step in Voyage(renderer, seed, sea):
             least, (x, y) = min(least, step.clearance), step.pose.place
             under |= abs(x - piers[0].x) < 0.5 and piers[0].y < y < piers[1].y
-        steered.append((step.arrived, step.arrived and under, step.clearance < 0))
-        straight.append(list(voyage.sail(renderer, seed, steered=False))[-1].clearance < 0)
-    arrivals, by_the_bridge, collisions = np.sum(steered, axis=0).tolist()
+        outcomes.append(
+            (
+                step.arrived,
+                step.arrived and under,
+                step.clearance < 0,
+                _collides_going_straight(renderer),
+            )
+        )
+    names = (
+        "arrivals",
+        "of those, under the bridge",
+        "collisions",
+        "collisions when steering straight",
+    )
     return {
         "voyages": len(seeds),
-        "arrivals": arrivals,
-        "of those, under the bridge": by_the_bridge,
-        "collisions": collisions,
+        **dict(zip(names, np.sum(outcomes, axis=0).tolist(), strict=True)),
         "least clearance, m": round(least, 2),
-        "collisions when steering straight": int(sum(straight)),
     }

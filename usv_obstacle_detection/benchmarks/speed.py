@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cProfile
+import itertools
 import os
 import pstats
 import statistics
@@ -18,10 +19,11 @@ import numpy as np
 import onnxruntime as ort
 
 from usv_obstacle_detection.core.images import write_image
+from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.runners import session_options
 from usv_obstacle_detection.messages import build
-from usv_obstacle_detection.offline.results import ResultWriter
+from usv_obstacle_detection.offline.results import write_results
 from usv_obstacle_detection.offline.runner import Pipeline
 from usv_obstacle_detection.recordings.bag_writer import BagWriter
 from usv_obstacle_detection.recordings.sources import open_recording
@@ -31,10 +33,12 @@ SIZES = [(320, 240), (512, 384), (1280, 720), (1920, 1080), (3840, 2160)]
 EWASR_OVER_ENCODER = 2.05  # the whole of eWaSR took this many times as long as its encoder
 # Stage: the file and function that hold it.
 STAGES = {
-    "shrink": [("images.py", "resize"), ("preparation.py", "stretch_contrast")],
+    "shrink": [("images.py", "resize"), ("band.py", "cut_band")],
     "network": [("runners.py", "__call__")],
     "EM": [("pen_em.py", "fit_posterior")],
     "edge and boxes": [("outline.py", "trace_outline"), ("box_scores.py", "gather_evidence")],
+    "things": [("things.py", "gather_peaks"), ("things.py", "select_things")],
+    "corridors": [("finder.py", "__call__")],
     "full-size masks": [("scene.py", "labels"), ("scene.py", "water_mask")],
 }
 
@@ -103,12 +107,14 @@ def one_core() -> Iterator[None]:
 def time_api(
     frames: list[np.ndarray], detector: ObstacleDetector, ewasr: Callable[[], float]
 ) -> dict[str, float]:
-    """The whole call with every result read, and the share of each stage under a profiler."""
+    """From frame to corridors with every result read, and each stage's share under a profiler."""
+    finder, stamps = CorridorFinder(SETTINGS.corridor_finder), itertools.count(1, 0.1)
 
     def everything() -> None:
         for frame in frames:
             scene = detector(frame)
             _ = scene.labels, scene.water_mask, scene.sea_edge
+            finder(next(stamps), scene.edge, scene.obstacles)
 
     rounds = [(seconds(everything) / len(frames), ewasr()) for _ in range(8)][1:]
     profile = cProfile.Profile()
@@ -149,14 +155,48 @@ def time_run(frames: list[np.ndarray], ewasr: Callable[[], float]) -> dict[str, 
             frame.read()
 
     def run(path: Path, pipeline: Pipeline) -> None:
-        with ResultWriter(
-            path.parent / "out", SETTINGS.corridor_finder, True, True, False
-        ) as writer:
-            for frame in open_recording(path).frames:
-                writer.write(pipeline(frame))
+        with write_results(path.parent / f"out_{path.stem}", pipeline.finder, False) as write:
+            for result in pipeline.run(open_recording(path).frames):
+                write(result)
 
     with tempfile.TemporaryDirectory() as folder:
         for path in _recordings(frames, Path(folder)):
             figures[path.stem] = 1e3 * seconds(partial(run, path, Pipeline(SETTINGS))) / len(frames)
             figures[f"{path.stem}: reading"] = 1e3 * seconds(partial(read, path)) / len(frames)
     return {name: round(value, 1) for name, value in figures.items()}
+
+
+def time_cameras(frames: list[np.ndarray]) -> dict[str, float]:
+    """Milliseconds from a round of frames to its answer, with odometry, and of each stage."""
+    detector, figures = ObstacleDetector(device="cpu", threads=1), dict[str, float]()
+    for count in (1, 4):
+        settings = SETTINGS.name_cameras(count).corridor_finder
+        names = settings.camera_names
+        finder = CorridorFinder(
+            settings.update(
+                {f"{name}.camera_yaw": 90 * (n - 1) for n, name in enumerate(names) if name}
+            )
+        )
+        rounds = []
+        for index in range(3 * len(frames)):
+            stamp, spent = 1 + index / 10, np.zeros(3)
+            finder.add_odometry(stamp, (stamp, 0, 0), (0, 0, 0, 1))
+            for number, name in enumerate(names):
+                start, scene = (
+                    time.perf_counter(),
+                    detector(frames[(index + 5 * number) % len(frames)]),
+                )
+                spent[0] += time.perf_counter() - start
+                spent[1] += seconds(
+                    partial(finder.observe, stamp, scene.edge, scene.obstacles, camera=name)
+                )
+            spent[2] = seconds(partial(finder.answer, stamp))
+            rounds.append(1e3 * spent)
+        parts = dict(
+            zip(("detectors", "camera stages", "fusion"), np.median(rounds, axis=0), strict=True)
+        )
+        figures |= {
+            f"{count}: {name}, ms": round(float(ms), 2)
+            for name, ms in ({"latency": sum(parts.values())} | parts).items()
+        }
+    return figures

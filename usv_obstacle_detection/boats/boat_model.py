@@ -17,6 +17,7 @@ from usv_obstacle_detection.boats.persons import (
 )
 from usv_obstacle_detection.core import MODELS
 from usv_obstacle_detection.core.boxes import as_rows, box_centres, box_sizes, check_boxes
+from usv_obstacle_detection.core.files import write_whole
 from usv_obstacle_detection.errors import InputError
 
 FORMAT, VERSION = "usv-boat-model", 1
@@ -93,7 +94,7 @@ class BoatModel:
         arrays = {name: value.round(6).tolist() for name, value in asdict(self).items()}
         entries = {"format": FORMAT, "version": VERSION, **arrays}
         lines = [f"{json.dumps(name)}: {json.dumps(value)}" for name, value in entries.items()]
-        path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        write_whole(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
     def hallucinate(
         self, persons_xyxy: ArrayLike, confidence: float = 0.9, boats_xyxy: ArrayLike = ()

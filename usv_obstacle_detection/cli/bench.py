@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,9 @@ class Part(str, Enum):
     TOPICS = "topics"
     RANGES = "ranges"
     VOYAGES = "voyages"
+    GATES = "gates"
+    CAMERAS = "cameras"
+    BALL = "ball"
 
 
 def bench(
@@ -42,6 +46,7 @@ def bench(
         ),
     ] = None,
     method: options.Method = None,
+    weights: options.WeightsFile = None,
     device: Annotated[str, typer.Option(help="Time the API on cpu or on cuda.")] = "cpu",
     rate: Annotated[
         float, typer.Option(min=1, help="Send this many frames a second on the topics.")
@@ -52,14 +57,16 @@ def bench(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Give the first voyage this seed.")] = 1000,
 ) -> None:
-    """Time each interface, or measure ranges and voyages on the rendered sea."""
+    """Time each interface, or run trials on the rendered sea."""
     import cv2
 
-    from usv_obstacle_detection.benchmarks import sea_trials, speed
+    from usv_obstacle_detection.benchmarks import ball_range, gate_trials, sea_trials, speed
     from usv_obstacle_detection.detection import ObstacleDetector
     from usv_obstacle_detection.recordings.sources import open_recording, read_frames
     from usv_obstacle_detection.simulation import voyage
+    from usv_obstacle_detection.simulation.boat import ROUGH
 
+    seeds = range(seed, seed + (count or 100))
     with_ros = importlib.util.find_spec("usv_obstacle_detection.msg") is not None
     parts = parts or [Part.API, Part.RUN, *[Part.TOPICS] * with_ros]
     if Part.TOPICS in parts and not with_ros:
@@ -77,10 +84,8 @@ def bench(
             bgr for _, bgr in itertools.islice(read_frames(open_recording(frames).frames), FRAMES)
         ]
     else:
-        renderer = voyage.course(0, (1024, 576))
-        pictures = [
-            renderer(voyage.ROUGH.pose(i / 5, i / 4, 0, 0), i / 5).bgr for i in range(FRAMES)
-        ]
+        renderer = voyage.lay_course(0, (1024, 576))
+        pictures = [renderer(ROUGH.pose(i / 5, i / 4, 0, 0), i / 5).bgr for i in range(FRAMES)]
 
     def table(title: str, measure: Callable[[list[np.ndarray]], dict[str, float]]) -> None:
         options.show(
@@ -91,7 +96,7 @@ def bench(
     if Part.API in parts:
         with speed.one_core():
             detector, ewasr = (
-                ObstacleDetector(method or "pen-em", None, device, 1),
+                ObstacleDetector(method or "pen-em", weights, device, 1),
                 speed.ewasr_stand_in(),
             )
             table("API, one core", lambda sized: speed.time_api(sized, detector, ewasr))
@@ -109,4 +114,24 @@ def bench(
             {name: sea_trials.range_figures(*how, count or 40) for name, how in conditions},
         )
     if Part.VOYAGES in parts:
-        options.show("voyages", {"": sea_trials.voyage_figures(range(seed, seed + (count or 100)))})
+        seas = {"biased IMU": ROUGH, "no IMU": replace(ROUGH, imu=False)}
+        options.show(
+            "voyages", {name: sea_trials.voyage_figures(seeds, sea) for name, sea in seas.items()}
+        )
+    if Part.GATES in parts:
+        rigs = {"one camera": False, "one of two dies": True}
+        options.show(
+            "gates", {name: gate_trials.gate_figures(seeds, dies) for name, dies in rigs.items()}
+        )
+        ratios = np.array([gate_trials.measure_crossing(one) for one in seeds[:20]])
+        right = np.count_nonzero(abs(ratios - 1) < 0.3)
+        typer.echo(f"A crossing boat's speed was right within 30% in {right} of {len(ratios)}.")
+    if Part.CAMERAS in parts:
+        with speed.one_core():
+            table("one and four cameras, one core", speed.time_cameras)
+    if Part.BALL in parts:
+        detector = ObstacleDetector(weights=weights, device=device)
+        options.show(
+            "a 20 cm ball at 720p and 80 degrees",
+            {"found": ball_range.find_ball(detector, count or 60, pictures if frames else [])},
+        )

@@ -31,15 +31,17 @@ def fit_boats(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit the hidden-boat model, with no labels, where person and boat were both found."""
-    from usv_obstacle_detection.core.box_files import BoxRecord, read_box_file
+    from usv_obstacle_detection.datasets.box_files import BoxRecord, is_box_file, read_box_file
     from usv_obstacle_detection.people import PersonDetector
     from usv_obstacle_detection.training import boat_fitting
 
+    if out.resolve() in {path.resolve() for path in (*sources, *filter(None, [test, params]))}:
+        raise InputError(f"{out} is one of the inputs; choose another --out")
     options.check_new(out, overwrite)
     settings = options.load_settings(params, yolo_model=yolo_model, yolo_classes=yolo_classes)
 
     def boxed_frames(path: Path) -> list[BoxRecord]:
-        if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        if is_box_file(path):
             return read_box_file(path)
         if not settings.person_detector.yolo_model:
             raise InputError(

@@ -17,7 +17,7 @@ from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import AllSettings
 
 if TYPE_CHECKING:
-    from usv_obstacle_detection.recordings.sources import Frame
+    from usv_obstacle_detection.recordings.frames import Frame
 
 Input = Annotated[
     Path,
@@ -26,10 +26,18 @@ Input = Annotated[
     ),
 ]
 Topic = Annotated[str | None, typer.Option(help="Read the camera from this topic of the bag.")]
-ImuTopic = Annotated[str | None, typer.Option(help="Read the IMU from this topic of the bag.")]
+ImuTopic = Annotated[
+    str | None, typer.Option(help="Read the IMU from this topic of the bag; none turns it off.")
+]
+OdomTopic = Annotated[
+    str | None, typer.Option(help="Read odometry from this topic of the bag; none turns it off.")
+]
 Params = Annotated[
     Path | None,
-    typer.Option(help="Read the nodes' parameters from this file; options override it."),
+    typer.Option(
+        metavar="FILE[=NAMESPACE]",
+        help="Read the nodes' parameters from this file; options override it.",
+    ),
 ]
 Method = Annotated[
     str | None,
@@ -58,12 +66,14 @@ YoloClasses = Annotated[
     str | None, typer.Option(help="Name its classes in order, as in buoy,boat,person.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+Browser = Annotated[bool, typer.Option(help="Open the page.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seed everything random with this.")]
 Boxed = Annotated[
     list[str] | None,
     typer.Option(
         metavar="FILE[=FOLDER]",
-        help="Read boxes from this file, and their images from the folder of its name.",
+        help="Read boxes from this file, and their images from the folder of its name; "
+        "or read this folder of YOLO labels.",
     ),
 ]
 HoldOut = Annotated[
@@ -74,20 +84,29 @@ HoldOut = Annotated[
 ]
 
 
-def load_settings(params: Path | None, **given: Any) -> AllSettings:
-    settings = AllSettings.load(params) if params else AllSettings()
+def load_settings(params: Path | None, camera: str = "", **given: Any) -> AllSettings:
+    settings = AllSettings()
+    if params:
+        file, equals, namespace = (
+            (str(params), "", "") if params.exists() else str(params).partition("=")
+        )
+        settings = AllSettings.load(Path(file), namespace if equals else None, camera)
     return settings.update({name: value for name, value in given.items() if value is not None})
 
 
 def open_frames(
-    path: Path, settings: AllSettings, topic: str | None, imu_topic: str | None = None
+    path: Path,
+    settings: AllSettings,
+    topic: str | None,
+    imu_topic: str | None = None,
+    odom_topic: str | None = None,
 ) -> Iterable[Frame]:
     """A recording's frames, with a progress bar, and the decoder's advice at the end."""
     from usv_obstacle_detection.messages.decoding import FrameDecoder
     from usv_obstacle_detection.recordings.sources import open_recording
 
     decoder = FrameDecoder(settings.obstacle_detector.bit_depth)
-    recording = open_recording(path, topic, imu_topic, decoder)
+    recording = open_recording(path, topic, imu_topic, decoder, odom_topic)
 
     def frames() -> Iterable[Frame]:
         yield from track(recording.frames, "Frames", recording.length, console=Console(stderr=True))

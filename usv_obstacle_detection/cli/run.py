@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import itertools
+import sys
+import webbrowser
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.progress import track
 
 from usv_obstacle_detection.cli import options
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.settings import split_list
 
-DEMO_FRAMES = 170
+DEMO_FRAMES = 190  # about
 SHOWN_PROBLEMS = 5
 
 
@@ -22,8 +25,12 @@ def run(
     out: Annotated[
         Path, typer.Option(help="Write masks/, overlays/ and frames.jsonl to this folder.")
     ],
-    topic: options.Topic = None,
+    topic: Annotated[
+        str | None,
+        typer.Option(help="Read the camera from this topic of the bag; give several with commas."),
+    ] = None,
     imu_topic: options.ImuTopic = None,
+    odom_topic: options.OdomTopic = None,
     params: options.Params = None,
     method: options.Method = None,
     weights: options.WeightsFile = None,
@@ -45,41 +52,48 @@ def run(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run the detector and the corridor finder over a recording."""
-    from usv_obstacle_detection.offline.results import PARTS, ResultWriter
+    from usv_obstacle_detection.core.scene import BLIND
+    from usv_obstacle_detection.offline.folder import PARTS
+    from usv_obstacle_detection.offline.results import write_results
     from usv_obstacle_detection.offline.runner import Pipeline
 
-    settings = options.load_settings(
-        params,
-        method=method,
-        weights=weights,
-        device=device,
-        hull_mask=hull_mask,
-        yolo_model=yolo_model,
-        yolo_classes=yolo_classes,
-        camera_height=camera_height,
-        hfov=hfov,
-        bit_depth=bit_depth,
-    )
+    given: dict[str, Any] = {
+        "method": method,
+        "weights": weights,
+        "device": device,
+        "hull_mask": hull_mask,
+        "yolo_model": yolo_model,
+        "yolo_classes": yolo_classes,
+        "camera_height": camera_height,
+        "hfov": hfov,
+        "bit_depth": bit_depth,
+    }
+    settings = options.load_settings(params, **given).name_cameras(len(split_list(topic or "")))
+    by_camera = {
+        name: options.load_settings(params, name, **given)
+        for name in split_list(settings.corridor_finder.cameras)
+    }
     if any(source.resolve().is_relative_to(out.resolve() / part) for part in PARTS):
         raise InputError(f"{source} lies where the results would go; choose another --out")
-    frames, pipeline = options.open_frames(source, settings, topic, imu_topic), Pipeline(settings)
+    frames, pipeline = (
+        options.open_frames(source, settings, topic, imu_topic, odom_topic),
+        Pipeline(settings, by_camera),
+    )
     statuses: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
-    with ResultWriter(out, settings.corridor_finder, overwrite, overlays, bag) as writer:
-        for frame in frames:
-            result = pipeline(frame)
-            writer.write(result)
-            statuses[
-                "unreadable" if result.bgr is None else result.passage.status.name.lower()
-            ] += 1
-            if result.passage.reason and (
-                len(reasons) < SHOWN_PROBLEMS or result.passage.reason in reasons
+    with write_results(out, pipeline.finder, overwrite, overlays, bag) as write:
+        for result in pipeline.run(frames):
+            write(result)
+            refused = result.scene.edge.reason not in ("", BLIND)
+            statuses["refused" if refused else result.passage.status.name.lower()] += 1
+            if (reason := result.passage.reason) and (
+                len(reasons) < SHOWN_PROBLEMS or reason in reasons
             ):
-                reasons[result.passage.reason] += 1
-    for reason, count in reasons.items():
-        options.warn(f"{reason} ({count} of {statuses.total()} frames)")
-    if statuses["unreadable"] == statuses.total():
-        raise InputError(f"{source}: no frame could be read")
+                reasons[reason] += 1
+        for reason, count in reasons.items():
+            options.warn(f"{reason} ({count} of {statuses.total()} frames)")
+        if statuses["refused"] == statuses.total():
+            raise InputError(f"{source}: no frame could be used")
     summary = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in statuses.items())
     typer.echo(f"{statuses.total()} frames ({summary}). Results are in {out}")
 
@@ -88,24 +102,23 @@ def demo(
     out: Annotated[Path, typer.Option(help="Write the results to this folder.")] = Path("usv-demo"),
     seed: options.Seed = 3,
     frames: Annotated[
-        int, typer.Option(min=1, help="Stop after this many frames; there are 5 a second.")
-    ] = DEMO_FRAMES,
+        int | None, typer.Option(min=1, help="Stop after this many frames; there are 5 a second.")
+    ] = None,
     overwrite: options.Overwrite = False,
+    browser: options.Browser = True,
 ) -> None:
-    """Steer a rendered boat past buoys and paddlers, by the real pipeline."""
-    from usv_obstacle_detection.offline.results import DEMO_MARK, ResultWriter
-    from usv_obstacle_detection.simulation import voyage
+    """Steer a rendered boat through a course of gates, by the real pipeline."""
+    from usv_obstacle_detection.offline.folder import DEMO_MARK
+    from usv_obstacle_detection.offline.results import write_results
+    from usv_obstacle_detection.simulation.voyage import GATES, ONE_CAMERA, Voyage, lay_gates
 
-    marker = out / DEMO_MARK
-    steps = itertools.islice(voyage.sail(voyage.course(seed, (768, 432)), seed), frames)
-    with ResultWriter(
-        out, voyage.SETTINGS.corridor_finder, overwrite or marker.exists(), True, False
-    ) as writer:
-        marker.touch()
-        for step in track(steps, "Sailing", frames):
-            assert step.result is not None
-            writer.write(step.result)
-    ending = (
-        "arrived" if step.arrived else "collided" if step.clearance < 0 else "is still under way"
-    )
-    typer.echo(f"The boat {ending}. The pictures are in {(out / 'overlays').resolve()}")
+    voyage, marker = Voyage(lay_gates(seed, (960, 540)), seed, rig=ONE_CAMERA), out / DEMO_MARK
+    with write_results(out, voyage.pipeline.finder, overwrite or marker.exists()) as write:
+        for step in track(itertools.islice(voyage, frames), "Sailing", frames or DEMO_FRAMES):
+            write(step.results[0])
+    marker.touch()
+    page = (out / "index.html").resolve()
+    if browser and sys.stdout.isatty():
+        webbrowser.open(page.as_uri())
+    ending = "arrived" if step.arrived else "collided" if step.clearance < 0 else "was stopped"
+    typer.echo(f"The boat {ending} after {voyage.gates_run} of {GATES} gates. See {page}")

@@ -25,7 +25,7 @@ def steering(
     hfov: options.Hfov = None,
 ) -> None:
     """Measure how open, how steady and how safe the corridors are on a clip."""
-    from usv_obstacle_detection.core.box_files import read_box_file
+    from usv_obstacle_detection.datasets.box_files import read_box_file
     from usv_obstacle_detection.evaluation.steering import score_steering
     from usv_obstacle_detection.offline.runner import Pipeline
 
@@ -36,7 +36,7 @@ def steering(
         raise InputError("these figures are in metres, so they need --camera-height")
     labels, pipeline = read_box_file(boxes) if boxes else [], Pipeline(settings)
     answers = (
-        (f.name, pipeline(f).passage)
-        for f in options.open_frames(source, settings, topic, imu_topic)
+        (r.frame.name, r.passage)
+        for r in pipeline.run(options.open_frames(source, settings, topic, imu_topic))
     )
     options.show(source.name, {"": score_steering(answers, labels)})

@@ -47,6 +47,7 @@ def train(
     threads: Annotated[
         int | None, typer.Option(min=1, help="Let torch use this many CPU threads.")
     ] = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Train a prior estimation network (PEN), on the GPU where there is one."""
     import torch
@@ -62,9 +63,9 @@ def train(
     sites, others = (
         [site for root in roots for site in find_sites(root)] for roots in (data, val or [])
     )
-    out.mkdir(parents=True, exist_ok=True)
+    path = out / ("paper_pen.safetensors" if paper else "pen.safetensors")
+    options.check_new(path, overwrite)
     if paper:
-        path = out / "paper_pen.safetensors"
         pen = paper_training.train_paper_pen(sites, epochs, seed, out / "paper_checkpoint.pt")
         export.paper_weights(pen, SIDE).save(path)
         if others:
@@ -72,7 +73,6 @@ def train(
                 "error of the priors", {"val": paper_training.prior_errors(pen, others, seed)}
             )
     else:
-        path = out / "pen.safetensors"
         pictures = find_pictures(options.box_sources(boxed), unlabelled or [])
         held = [picture for picture in pictures if picture.is_among(hold_out or [])]
         pictures = [picture for picture in pictures if not picture.is_among(hold_out or [])]

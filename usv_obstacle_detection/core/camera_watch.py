@@ -35,6 +35,7 @@ class Arrival(NamedTuple):
     now: float  # on any steady clock
     frame_id: str = ""
     delay: float | None = None  # of the frame's stamp against the clock that stamps should be on
+    upside_down: bool = False  # by TF
 
 
 class CameraWatch:

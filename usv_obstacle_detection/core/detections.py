@@ -89,3 +89,12 @@ class Detections:
     @property
     def boats(self) -> np.ndarray:
         return self.xyxy[self.classes == BOAT]
+
+
+def to_rows(boxes: Detections) -> list[dict[str, Any]]:
+    keys = "x1", "y1", "x2", "y2", "score", "class", "colour"
+    columns = *boxes.xyxy.round(4).T, boxes.scores.round(4), boxes.classes, boxes.colours
+    return [
+        dict(zip(keys, row, strict=True))
+        for row in zip(*(c.tolist() for c in columns), strict=True)
+    ]

@@ -1,32 +1,85 @@
-"""From Observations to tracks, the scan and metric corridors."""
+"""From Observations to tracks, the map, the scan and metric corridors."""
 
 from __future__ import annotations
+
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from usv_obstacle_detection.corridors.gaps import find_metric_corridors
-from usv_obstacle_detection.corridors.passage import Passage, Status
+from usv_obstacle_detection.corridors.passage import MapView, Passage, Status
 from usv_obstacle_detection.corridors.scan import make_scan
 from usv_obstacle_detection.geometry.observation import Observation, Sectors
+from usv_obstacle_detection.geometry.odometry import BoatPose, OdometryHistory
 from usv_obstacle_detection.settings import CorridorSettings
+from usv_obstacle_detection.tracking.obstacle_map import ObstacleMap
 from usv_obstacle_detection.tracking.tracker import Tracker
+
+MAX_SENT = 200  # the nearest things of the map that a message holds
+SECONDS_A_THING = 0.005  # between two such messages: a thing takes rclpy a tenth of that
 
 
 class Fusion:
-    def __init__(self, settings: CorridorSettings) -> None:
-        self.settings, self._tracker = settings, Tracker()
+    def __init__(self, settings: CorridorSettings, odometry: OdometryHistory) -> None:
+        self.settings, self._odometry = settings, odometry
+        self._tracker, self.map = Tracker(), ObstacleMap()
+        self._epoch, self._next_map = 0, -math.inf
 
     def __call__(self, observation: Observation) -> Passage:
-        settings, water = self.settings, observation.water
-        believed = self._tracker.update(observation)[observation.afloat]
-        coasting = self._tracker.coast()
+        settings, water, boat = self.settings, observation.water, self._locate(observation)
+        if boat and observation.heading is None:
+            observation = replace(observation, heading=boat.yaw)
+        believed = self._tracker.update(observation)
+        remembered = [coasting] if (coasting := self._tracker.coast()) else []
+        if boat:
+            viewpoint = boat._replace(place=boat.place + observation.origin * np.exp(1j * boat.yaw))
+            self._tracker.link(self.map.update(observation, believed, viewpoint))
+            remembered.append(self.map.recall(viewpoint))
         things = Sectors.join(
-            observation.things.pick(observation.afloat),
-            *observation.keep_out,
-            *([coasting] if coasting else []),
+            observation.things.pick(observation.afloat), *observation.keep_out, *remembered
         )
-        believed = np.concatenate([believed, np.ones(len(things.best) - len(believed), bool)])
-        scan = make_scan(water, things, believed, observation.range_max)
-        corridors, reason = find_metric_corridors(water, things, believed, settings)
+        sure = np.ones(len(things.best), bool)
+        sure[: np.count_nonzero(observation.afloat)] = believed[observation.afloat]
+        scan = make_scan(water.widen() if boat else water, things, sure, observation.range_max)
+        corridors, reason = find_metric_corridors(water, things, sure, settings)
         tracks = self._tracker.report(settings.boat_beam / 2 + settings.margin)
-        return Passage(Status.METRIC, reason, corridors=corridors, scan=scan, tracks=tracks)
+        passage = Passage(Status.METRIC, reason, corridors=corridors, scan=scan, tracks=tracks)
+        return self._add_map(passage, boat, observation.time) if boat else passage
+
+    def _locate(self, observation: Observation) -> BoatPose | None:
+        if self._odometry.epoch != self._epoch:  # a looped bag, or another frame
+            self._epoch = self._odometry.epoch
+            self.map.clear()
+        if (jump := self._odometry.take_jump()) != (1, 0):
+            self.map.move(*jump)
+        return self._odometry.at(observation.stamp)
+
+    def _add_map(self, passage: Passage, boat: BoatPose, time: float) -> Passage:
+        by_id = {
+            thing.id: thing for thing in self.map.list_things([t.map_id for t in passage.tracks])
+        }
+        tracks, view = [], None
+        for track in passage.tracks:
+            if thing := by_id.get(track.map_id):
+                velocity, (seconds, metres) = (
+                    thing.velocity * np.exp(-1j * boat.yaw),
+                    thing.approach(boat),
+                )
+                ground = np.array([velocity.real, velocity.imag])
+                tracks.append(
+                    replace(
+                        track,
+                        ground_velocity=ground,
+                        time_to_closest=seconds,
+                        closest_distance=metres,
+                    )
+                )
+            else:
+                tracks.append(replace(track, map_id=0))
+        if time >= self._next_map:
+            view = MapView(
+                self._odometry.frame_id, self.map.list_things(None, boat.place, MAX_SENT)
+            )
+            self._next_map = time + SECONDS_A_THING * len(view.things)
+        return replace(passage, tracks=tracks, pose=boat, map=view)

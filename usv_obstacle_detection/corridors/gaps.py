@@ -14,7 +14,8 @@ from functools import lru_cache
 import numpy as np
 
 from usv_obstacle_detection.corridors.passage import Corridor
-from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep
+from usv_obstacle_detection.geometry.frames import wrap_angle
+from usv_obstacle_detection.geometry.observation import BEAM, CIRCLE, Sectors, Sweep
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
 from usv_obstacle_detection.settings import CorridorSettings
 
@@ -26,23 +27,22 @@ CUT_OFF = 1.03  # times the blind zone's range, within which a thing touches it
 TIERS = np.array([0.7, 1.0])  # shares of look_ahead at which one corridor ends and the next begins
 
 
-def _find_aside(headings: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """Headings x spans: the angle from the beam of each heading to each span."""
-    return (
-        np.maximum(spans[:, 0] - headings[:, None], headings[:, None] - spans[:, 1]) - BEAM / 2
-    ).clip(0, np.pi / 2)
+def _to_sin_cos(aside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What lies abaft the beam is in nobody's way."""
+    aside = aside.clip(0).astype(np.float32)
+    return np.where(aside < np.pi / 2, np.sin(aside), np.float32(FAR)), np.cos(aside)
 
 
 @lru_cache(maxsize=64)
 def _tabulate_beams(count: int) -> tuple[np.ndarray, np.ndarray]:
     """The sine and cosine of the angle between each two of so many beams."""
-    aside = ((np.abs(np.arange(count)[:, None] - np.arange(count)) - 1) * BEAM).clip(0, np.pi / 2)
-    return np.sin(aside).astype(np.float32), np.cos(aside).astype(np.float32)
+    apart = np.abs(np.arange(count)[:, None] - np.arange(count))
+    return _to_sin_cos((np.minimum(apart, CIRCLE - apart) - 1) * BEAM)
 
 
 def _reach_in(ranges: np.ndarray, blind: np.ndarray) -> np.ndarray:
     """What the frame or the hull cuts off is taken to reach halfway into the blind zone."""
-    return np.where(ranges < CUT_OFF * blind, ranges / 2, ranges)
+    return np.where(ranges < CUT_OFF * blind, np.minimum(ranges, blind / 2), ranges)
 
 
 def _limit(
@@ -60,24 +60,29 @@ def find_metric_corridors(
 ) -> tuple[list[Corridor], str]:
     """From port to starboard, and if there is none, the reason."""
     look_ahead, half_width = settings.look_ahead, settings.boat_beam / 2 + settings.margin
-    blind = water.blind > MAX_BLIND * look_ahead
+    blind = (water.blind > MAX_BLIND * look_ahead) & (water.seen > 0)
     unseen, (sin, cos) = (water.seen <= 0) | blind, _tabulate_beams(len(water.bearings))
     # What is out of view counts as an obstacle at the look-ahead distance, so that a corridor's
     # far end is seen whole. Its near end lies in the blind zone in any case.
-    unseen[[0, -1]] = True
+    unseen[[0, -1]] |= len(unseen) < CIRCLE
     near = np.minimum(water.hits, np.where(unseen, look_ahead, water.seen)).astype(np.float32)
     best = np.minimum(
         _reach_in(water.best, water.blind), np.where(unseen, look_ahead * (1 - 1e-5), FAR)
     ).astype(np.float32)
     closed, clear = _limit(sin, cos, near, best, settings)
     if len(things.best):
-        first_seen = np.interp(things.spans, water.bearings, water.blind).max(axis=1)
-        aside = _find_aside(water.bearings, things.spans)
+        middles, halves = (
+            things.spans.mean(axis=1),
+            (things.spans[:, 1] - things.spans[:, 0] + BEAM) / 2,
+        )
+        first_seen = np.interp(
+            things.spans, water.bearings, np.where(unseen, 0, water.blind), 0, 0
+        ).max(axis=1)
+        best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
         more = _limit(
-            np.sin(aside),
-            np.cos(aside),
+            *_to_sin_cos(np.abs(wrap_angle(middles - water.bearings[:, None])) - halves),
             things.near,
-            np.where(believed, _reach_in(things.best, first_seen), FAR),
+            np.where(believed, np.minimum(best, _reach_in(things.best, first_seen)), FAR),
             settings,
         )
         closed, clear = closed | more[0], np.minimum(clear, more[1])

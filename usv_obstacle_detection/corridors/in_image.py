@@ -50,7 +50,10 @@ def add_columns(corridors: list[Corridor], ranger: Ranger, look_ahead: float) ->
     bearings = np.array([[c.left_bearing, c.right_bearing] for c in corridors])
     ranges = np.repeat([min(c.clear_range, look_ahead) for c in corridors], 2)
     ends = ranger.points(bearings.ravel(), ranges).clip(0, (ranger.lens.width, ranger.lens.height))
+    nearer = max if ranger.attitude.level_from_optical[2, 1] < 0 else min  # as the picture hangs
     return [
-        replace(corridor, left_column=x1, right_column=x2, clear_row=max(y1, y2))
+        replace(
+            corridor, left_column=min(x1, x2), right_column=max(x1, x2), clear_row=nearer(y1, y2)
+        )
         for corridor, (x1, y1, x2, y2) in zip(corridors, ends.reshape(-1, 4).tolist(), strict=True)
     ]

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
 
 from usv_obstacle_detection.boats.boat_model import HiddenBoats
 from usv_obstacle_detection.core.boxes import rotate_180
 from usv_obstacle_detection.corridors.scan import Scan
+from usv_obstacle_detection.geometry.odometry import BoatPose
 from usv_obstacle_detection.geometry.ranging import Ranger
+from usv_obstacle_detection.tracking.obstacle_map import MapThing
 from usv_obstacle_detection.tracking.track import Track
 
 
@@ -33,6 +39,19 @@ class Corridor:
     blind_range: float = math.nan  # metres at which the water comes into view
 
 
+class LevelFrame(NamedTuple):
+    """Where the frame of scan and tracks hangs in TF."""
+
+    parent: str
+    xyz: Sequence[float]
+    parent_from_level: np.ndarray
+
+
+class MapView(NamedTuple):
+    frame_id: str
+    things: list[MapThing]  # the nearest
+
+
 @dataclass(frozen=True)
 class Passage:
     status: Status
@@ -44,7 +63,10 @@ class Passage:
     hidden_boats: HiddenBoats = field(default_factory=HiddenBoats.none)
     scan: Scan | None = None
     tracks: list[Track] = field(default_factory=list)
-    ranger: Ranger | None = None  # where the status is metric
+    ranger: Ranger | None = None  # where the status is metric, with one camera
+    level_frame: LevelFrame | None = None  # where the status is metric
+    pose: BoatPose | None = None  # by the odometry
+    map: MapView | None = None  # now and then, with odometry
 
     def rotate_180(self, width: int, height: int) -> Passage:
         """With its pixels in the same picture turned upside down."""

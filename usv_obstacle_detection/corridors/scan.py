@@ -6,11 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep, to_beams
+from usv_obstacle_detection.geometry.observation import (
+    ALL_ROUND,
+    BEAM,
+    CIRCLE,
+    Sectors,
+    Sweep,
+    to_beams,
+)
 
 RANGE_MIN = 0.2
 NUDGE = 0.02  # metres; more than MAVLink's centimetres and float32 can lose
 LIKELY_REACH, LIKELY_RANGE = 2.5, 20.0  # times range_max, or metres, within which a hit must stand
+STOP_RANGE = 0.3  # metres: inside any margin of avoidance
 MAVROS_BINS = 72
 
 
@@ -23,6 +31,8 @@ class Scan:
     best: np.ndarray  # its most likely range
     seen: np.ndarray  # how far the water is in view, at the least
     range_max: float
+    # The beams that a camera should see; by default all from the first seen to the last.
+    watched: np.ndarray | None = None
 
     @property
     def clear(self) -> np.ndarray:
@@ -40,20 +50,38 @@ class Scan:
         return np.where(hit, self.hits.clip(RANGE_MIN + NUDGE), rest)
 
     def for_mavros(self) -> tuple[float, float, np.ndarray]:
-        """First angle, increment and ranges: clockwise, with clear as just past `range_max`."""
-        merged = -(-len(self.bearings) // MAVROS_BINS)
-        spare = np.full(-len(self.bearings) % merged, np.nan)
-        beams = np.append(self.ranges[::-1], spare).reshape(-1, merged)
-        nearest = np.where(np.isnan(beams), np.inf, beams).min(axis=1)
-        rest = np.where(np.isnan(beams).any(axis=1), np.nan, self.range_max + NUDGE)
+        """First angle, increment and ranges, clockwise.
+
+        ArduPilot passes over an unknown bin as over a clear one. So a bin ends where its water is
+        last known to be free, and one that should be seen and is not, right beside the boat.
+        """
+        watched = self.watched
+        if watched is None:
+            seen = self.seen > 0
+            watched = (
+                np.maximum.accumulate(seen) & np.maximum.accumulate(seen[::-1])[::-1]
+            ) | ~seen.any()
+        ranges = self.ranges
+        ranges = np.where(np.isnan(ranges) & watched, self.clear.clip(STOP_RANGE), ranges)
+        merged = -(-len(ranges) // MAVROS_BINS)
+        beams = np.append(ranges[::-1], np.full(-len(ranges) % merged, np.nan)).reshape(-1, merged)
         first = -self.bearings[-1] + (merged - 1) * BEAM / 2
-        return float(first), merged * BEAM, np.where(np.isfinite(nearest), nearest, rest)
+        return (
+            float(first),
+            merged * BEAM,
+            np.fmin.reduce(beams, axis=1).clip(max=self.range_max + NUDGE),
+        )
+
+    @classmethod
+    def unknown(cls) -> Scan:
+        nothing = np.full(CIRCLE, np.inf)
+        return cls(ALL_ROUND, nothing, nothing, np.zeros(CIRCLE), LIKELY_RANGE)
 
 
 def make_scan(water: Sweep, things: Sectors, believed: np.ndarray, range_max: float) -> Scan:
     """A thing that is not yet believed is no hit, but the water is seen only up to it."""
     beams, spans = to_beams(water.bearings), to_beams(things.spans)
-    inside = (spans[:, :1] <= beams) & (beams <= spans[:, 1:])
+    inside = (beams - spans[:, :1]) % CIRCLE <= spans[:, 1:] - spans[:, :1]
     sure = inside & believed[:, None]
     hits, best, seen = (
         np.minimum(shore, np.where(among, afloat[:, None], np.inf).min(axis=0, initial=np.inf))

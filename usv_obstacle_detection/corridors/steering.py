@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,25 @@ SLACK = 0.07  # radians kept from a corridor's sides, where it is wide enough
 GENTLE = 0.18  # radians off the bow beyond which the boat slows, to turn on the spot
 PASSING = 3.0  # metres run before turning in on the side where something was last in the way
 LASTING = 0.3  # seconds after which a thing in the way is taken for more than a sparkle
+
+
+class _Way(NamedTuple):
+    left_bearing: float
+    right_bearing: float
+
+
+def _join(corridors: Sequence[Any]) -> list[_Way]:
+    """Corridors that adjoin differ only in how far they are known to be clear."""
+    ways: list[_Way] = []
+    for corridor in corridors:
+        adjoins = ways and abs(ways[-1].right_bearing - corridor.left_bearing) < 1e-3
+        ways.append(
+            _Way(
+                ways.pop().left_bearing if adjoins else corridor.left_bearing,
+                corridor.right_bearing,
+            )
+        )
+    return ways
 
 
 class Helm:
@@ -43,6 +62,7 @@ class Helm:
             slack = min(SLACK, (c.left_bearing - c.right_bearing) / 2)
             return float(np.clip(wish, c.right_bearing + slack, c.left_bearing - slack))
 
+        corridors = _join(corridors)
         chosen = min(corridors, key=lambda c: abs(nearest(c) - wish) + abs(nearest(c)) / 2)
         heading = nearest(chosen)
         speed = CRUISE * float(np.interp(abs(heading), [GENTLE, 1.5 * GENTLE], [1, 0]))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from usv_obstacle_detection.core.box_files import read_box_file
 from usv_obstacle_detection.core.boxes import box_sizes
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.images import list_images
+from usv_obstacle_detection.datasets.box_files import read_box_file
 from usv_obstacle_detection.errors import InputError
 
 ASHORE = ("land", "human")  # box classes that do not float

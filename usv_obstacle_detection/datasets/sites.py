@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from usv_obstacle_detection.core.images import list_images, read_image
-from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.datasets.masks import find_mask, mask_meaning, masks_by_stem, read_mask
 from usv_obstacle_detection.errors import InputError
 
 
@@ -40,37 +39,6 @@ class Site:
         return map(self.read, range(len(self)))
 
 
-def read_mask(path: Path) -> np.ndarray:
-    """A mask's stored values. Grey saved as three equal channels counts as one."""
-    mask = read_image(path, cv2.IMREAD_UNCHANGED)
-    if mask.ndim == 3 and (mask[..., :3] == mask[..., :1]).all():
-        mask = mask[..., 0]
-    if mask.ndim != 2 or mask.dtype != np.uint8:
-        raise InputError(f"{path}: a mask must hold 8-bit grey class numbers, not colours")
-    return mask
-
-
-def mask_meaning(masks: list[Path]) -> np.ndarray:
-    """The table from stored values to labels, told from the values that a whole set uses."""
-    values: set[int] = set()
-    for path in masks:
-        found = set(np.flatnonzero(np.bincount(read_mask(path).ravel())).tolist())
-        if strange := found - {OBSTACLE, WATER, SKY, NOT_WATER, UNKNOWN, 255}:
-            raise InputError(
-                f"{path}: mask value {min(strange)} means nothing here; use 0 obstacle, 1 water, "
-                "2 sky, 3 not water and 4 or 255 unknown, or a water mask of 0/1 or 0/255"
-            )
-        values |= found
-    meaning = np.minimum(np.arange(256), UNKNOWN).astype(np.uint8)
-    if values <= {0, 1} or values <= {0, 255}:
-        meaning[[0, 255]] = NOT_WATER, WATER
-    return meaning
-
-
-def masks_by_stem(folder: Path) -> dict[str, Path]:
-    return {p.stem.lower(): p for p in list_images(folder) if p.suffix.lower() == ".png"}
-
-
 def _subfolder(folder: Path, *endings: str) -> Path | None:
     """The subfolder whose name holds the first of the words that occurs at all."""
     children = sorted(child for child in folder.iterdir() if child.is_dir())
@@ -82,14 +50,16 @@ def _site(folder: Path) -> Site | None:
     mask_folder = _subfolder(folder, "semantic_masks", "masks")
     if image_folder and mask_folder:
         images, masks = list_images(image_folder), masks_by_stem(mask_folder)
-    else:  # MaSTr1325 unpacked into one folder: 0001.jpg beside 0001m.png
-        masks = {stem: p for stem, p in masks_by_stem(folder).items() if stem.endswith("m")}
+    else:  # 0001.jpg beside 0001m.png, as in MaSTr1325, or beside Roboflow's 0001_mask.png
+        masks = {
+            stem: p for stem, p in masks_by_stem(folder).items() if stem.endswith(("m", "_mask"))
+        }
         images = [p for p in list_images(folder) if p.stem.lower() not in masks]
     if not images or not masks:
         return None
     paired = []
     for image in images:
-        mask = masks.get(image.stem.lower()) or masks.get(image.stem.lower() + "m")
+        mask = find_mask(masks, image)
         if mask is None:
             raise InputError(f"{image}: no mask named {image.stem}.png or {image.stem}m.png")
         paired.append(mask)
@@ -106,6 +76,6 @@ def find_sites(root: Path) -> list[Site]:
     if not sites:
         raise InputError(
             f"{root}: no labelled frames; expected images/ beside masks/ (or semantic_masks/), "
-            "or 0001.jpg beside 0001m.png, here or one folder down"
+            "or 0001.jpg beside 0001m.png or 0001_mask.png, here or one folder down"
         )
     return sites

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -60,7 +61,7 @@ class ObstacleDetector:
         if threads is not None and not 1 <= threads <= 256:
             raise InputError(f"threads must be from 1 to 256, not {threads}")
         self.method, self._upside_down = method, upside_down
-        self._hull = None if hull is None else Hull(hull, upside_down)
+        self._hull = None if hull is None else Hull(hull)
         self._runner: Runner | None = None
         self._score_weights: tuple[float, ...] = ()
         self._looks_twice = False
@@ -89,10 +90,11 @@ class ObstacleDetector:
         """Where the network runs now, in words."""
         return self._runner.device if self._runner else "cpu (no network)"
 
-    def __call__(self, bgr: np.ndarray) -> Scene:
-        return detect_upright(self._detect, bgr, self._upside_down)
+    def __call__(self, bgr: np.ndarray, upside_down: bool = False) -> Scene:
+        turn = upside_down or self._upside_down
+        return detect_upright(partial(self._detect, turned=turn), bgr, turn)
 
-    def _detect(self, bgr: np.ndarray) -> Scene:
+    def _detect(self, bgr: np.ndarray, turned: bool) -> Scene:
         height, width = bgr.shape[:2]
         small = resize(bgr, network_size(width, height, self._looks_twice))
         answer = (
@@ -111,6 +113,7 @@ class ObstacleDetector:
             labels[cv2.resize(lost, grid) > 0] = UNKNOWN
         things, to_cells = answer.things, np.tile(np.divide(grid, (width, height)), 2)
         if (hull := self._hull.cells((width, height), grid) if self._hull else None) is not None:
+            hull = hull[::-1, ::-1] if turned else hull
             np.putmask(labels, hull, UNKNOWN)
             x, y = box_centres(things.xyxy * to_cells).astype(int).T
             things = things[~hull[y, x]]

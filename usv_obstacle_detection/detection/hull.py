@@ -21,8 +21,7 @@ class Hull:
     A polygon is in pixels or, if no number exceeds 1, in shares of the width and height.
     """
 
-    def __init__(self, source: str | Path | ArrayLike, rotate_180: bool = False) -> None:
-        self._step = -1 if rotate_180 else 1
+    def __init__(self, source: str | Path | ArrayLike) -> None:
         self._mask: np.ndarray | None = None
         self._drawn: tuple[object, np.ndarray] | None = None
         if isinstance(source, str | Path):
@@ -40,7 +39,7 @@ class Hull:
     def cells(self, frame: tuple[int, int], grid: tuple[int, int]) -> np.ndarray:
         """The cells of a `grid` over a `frame` (both width, height) that the hull touches."""
         if self._drawn is None or self._drawn[0] != (frame, grid):
-            covered = self._pixels(*frame)[:: self._step, :: self._step].astype(np.float32)
+            covered = self._pixels(*frame).astype(np.float32)
             self._drawn = (frame, grid), cv2.resize(covered, grid, interpolation=cv2.INTER_AREA) > 0
         return self._drawn[1]
 

@@ -15,6 +15,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from usv_obstacle_detection.core import MODELS
+from usv_obstacle_detection.core.files import write_whole
 from usv_obstacle_detection.errors import InputError
 
 FORMAT, VERSION = "usv-pen", 2
@@ -78,6 +79,4 @@ class Weights:
             "thing_weights": self.thing_weights,
             "crc32": _checksum(tensors),
         }
-        partial = path.with_name(path.name + ".partial")
-        partial.write_bytes(save(tensors, {FORMAT: json.dumps(about)}))
-        partial.replace(path)
+        write_whole(path, save(tensors, {FORMAT: json.dumps(about)}))

@@ -81,11 +81,11 @@ def _modd(truth: Path) -> Sequence:
 def _modd2(root: Path, folder: Path) -> Sequence:
     """One file a frame; a box is a row of x, y, width, height."""
     kind = "framesRectified" if "rectified" in folder.parents[1].name.lower() else "frames"
-    paths, notes = sorted(folder.glob("*L.mat")), []
+    paths, notes = sorted(folder.glob("*L.mat"))[1:], []  # its toolkit skips the first
     for path in paths:
         record = _load(path, "annotations")[0][0, 0]
         xywh = np.asarray(record["obstacles"], float).reshape(-1, 4)
-        xyxy = np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
+        xyxy = np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:] - 1])
         notes.append((np.asarray(record["sea_edge"], float).reshape(-1, 2), xyxy, np.empty((0, 4))))
     frames = root / "video_data" / folder.parent.name / kind
     name = folder.parent.name + ("" if kind == "frames" else "_rectified")

@@ -14,7 +14,8 @@ import numpy as np
 from rich.progress import track
 
 from usv_obstacle_detection.core.labels import UNKNOWN, WATER
-from usv_obstacle_detection.datasets.sites import find_sites, mask_meaning, masks_by_stem, read_mask
+from usv_obstacle_detection.datasets.masks import find_mask, mask_meaning, masks_by_stem, read_mask
+from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.mask_scores import (
@@ -89,7 +90,7 @@ def masks_method(folder: Path, set_name: str) -> Method:
     meaning = mask_meaning(list(masks.values()))
 
     def answer(path: Path, image: np.ndarray) -> Answer:
-        mask = masks.get(path.stem.lower()) or masks.get(path.stem.lower() + "m")
+        mask = find_mask(masks, path)
         if mask is None:
             raise InputError(f"{folder}: no mask {path.stem}.png for {path}")
         labels = cv2.resize(

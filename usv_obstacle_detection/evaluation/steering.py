@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from usv_obstacle_detection.core.box_files import BoxRecord
 from usv_obstacle_detection.core.boxes import box_sides
 from usv_obstacle_detection.corridors.passage import Corridor, Passage
+from usv_obstacle_detection.datasets.box_files import BoxRecord
 
 USEFUL, GHOST = 3.0, 1.5  # metres
 SMALLEST = 4 / 512  # of the picture's width: the side of a labelled thing that counts

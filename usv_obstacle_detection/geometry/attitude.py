@@ -12,8 +12,9 @@ from usv_obstacle_detection.core.scene import SeaEdge
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
 from usv_obstacle_detection.geometry.horizon import STRAIGHT, Shoreline
-from usv_obstacle_detection.geometry.imu import USUAL_RATE, ImuHistory, ImuReading, read_imu
+from usv_obstacle_detection.geometry.imu import USUAL_RATE, ImuReading, read_imu
 from usv_obstacle_detection.geometry.lens import Lens
+from usv_obstacle_detection.geometry.motion import Motion
 from usv_obstacle_detection.geometry.sea_state import MOUNTING_DEVIATION, TILT_SLACK, TiltRecord
 from usv_obstacle_detection.settings import AttitudeSettings
 
@@ -30,8 +31,8 @@ ROLLS = np.linspace(0, 1, 21)
 CORNERS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
 
 IMU_CONTRADICTED = (
-    "the picture contradicts the IMU, which is set aside: check camera_pitch, the imu_ angles, "
-    "and that the IMU gives an orientation as in REP 103"
+    "the picture contradicts the IMU or the odometry, whose tilt is set aside: check the "
+    "mountings, and that the orientation follows REP 103"
 )
 SKY_TOO_LOW = (
     "sky shows far below the expected horizon: a pale wall or fog, or else check camera_pitch"
@@ -46,7 +47,7 @@ LOOKS_DOWN = (
 class Attitude:
     """Errors are bounds, in radians."""
 
-    source: str  # "imu", "horizon", "shore" or "mounting"
+    source: str  # "imu", "odometry", "horizon", "shore" or "mounting"
     level_from_optical: np.ndarray
     error: float  # in every direction
     rises: (
@@ -76,8 +77,17 @@ class AttitudeEstimator:
         degrees = [settings.imu_roll, settings.imu_pitch, settings.imu_yaw]
         self._boat_from_imu = Rotation.from_euler("xyz", degrees, degrees=True)
 
-    def read_imu(self, imu: ImuHistory, stamp: float) -> ImuReading | None:
-        return read_imu(imu, stamp, self._boat_from_imu, self._settings.stamp_error)
+    @property
+    def boat_from_optical(self) -> np.ndarray:
+        return self._yaw @ self._mounted
+
+    def read_imu(self, motion: Motion, stamp: float) -> ImuReading | None:
+        """By the IMU, or else by the odometry."""
+        error = self._settings.stamp_error
+        if reading := read_imu(motion.imu, stamp, self._boat_from_imu, error):
+            return reading
+        reading = read_imu(motion.odometry_tilt, stamp, Rotation.identity(), error)
+        return reading and reading._replace(source="odometry")
 
     def __call__(
         self, edge: SeaEdge, lens: Lens, height: float, reading: ImuReading | None, seconds: float
@@ -109,7 +119,14 @@ class AttitudeEstimator:
         usual, deviation = error + USUAL_RATE * self._settings.stamp_error, allowed / 3
         rises = CORNERS * reading.timing_errors[::-1]
         return Attitude(
-            "imu", matrix, error + max(0, flooded - allowed), rises, usual, deviation, heading, note
+            reading.source,
+            matrix,
+            error + max(0, flooded - allowed),
+            rises,
+            usual,
+            deviation,
+            heading,
+            note,
         )
 
     def _from_picture(self, edge: SeaEdge, lens: Lens, height: float, seconds: float) -> Attitude:

@@ -18,8 +18,8 @@ from usv_obstacle_detection.core.scene import SeaEdge
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.geometry.attitude import AttitudeEstimator
 from usv_obstacle_detection.geometry.frames import wrap_angle
-from usv_obstacle_detection.geometry.imu import ImuHistory
 from usv_obstacle_detection.geometry.lens import Lens
+from usv_obstacle_detection.geometry.motion import Motion
 from usv_obstacle_detection.geometry.observation import Errors, Observation, Sectors
 from usv_obstacle_detection.geometry.projection import find_notches, project_boxes, project_edge
 from usv_obstacle_detection.geometry.ranging import Ranger
@@ -58,25 +58,27 @@ class CameraStage:
 
     def __init__(
         self,
-        imu: ImuHistory,
+        motion: Motion,
         optics: OpticsSettings,
         mounting: AttitudeSettings,
         boats: BoatSettings,
     ) -> None:
-        self._imu, self._views, self._estimator = (
-            imu,
+        self._motion, self._views, self.estimator = (
+            motion,
             deque[View](maxlen=VIEWS),
             AttitudeEstimator(mounting),
         )
         self.time, self._epoch, self._now = 0.0, 0, 0.0
+        self._model_path: str | None = None
         self.configure(optics, mounting, boats)
 
     def configure(
         self, optics: OpticsSettings, mounting: AttitudeSettings, boats: BoatSettings
     ) -> None:
-        self._model, self._confidence = BoatModel.load(boats.boat_model), boats.confidence
-        self._optics = optics
-        self._estimator.configure(mounting)
+        if boats.boat_model != self._model_path:
+            self._model, self._model_path = BoatModel.load(boats.boat_model), boats.boat_model
+        self._optics, self._confidence = optics, boats.confidence
+        self.estimator.configure(mounting)
 
     def __call__(
         self,
@@ -132,7 +134,14 @@ class CameraStage:
             errors = Errors(ranger.pixel_error, tilt.deviation, ranger.heave, ranger.height)
             when, water = (stamp, self.time, self._epoch, tilt.heading), project_edge(edge, ranger)
             observation = Observation(
-                *when, water, things, afloat, keep_out, ranger.range_max, errors
+                *when,
+                water,
+                things,
+                afloat,
+                keep_out,
+                ranger.range_max,
+                errors,
+                complex(self._optics.camera_x, self._optics.camera_y),
             )
         return Look(observation, view.ranger, HiddenBoats.join(*hidden), np.vstack(blocked))
 
@@ -150,9 +159,9 @@ class CameraStage:
         self.time, self._now = self.time + step, now
         self._views.append(View(stamp, edge, None))
         if lens:
-            reading = self._estimator.read_imu(self._imu, stamp)
+            reading = self.estimator.read_imu(self._motion, stamp)
             try:
-                tilt = self._estimator(
+                tilt = self.estimator(
                     edge, lens, optics.camera_height or 1, reading, min(step, LONGEST_STEP)
                 )
                 self._views[-1] = View(

@@ -73,6 +73,7 @@ class ImuReading(NamedTuple):
 
     angles: np.ndarray  # the boat's roll, pitch and yaw
     timing_errors: np.ndarray  # of roll and pitch, from stamps and gaps
+    source: str = "imu"
 
 
 def read_imu(

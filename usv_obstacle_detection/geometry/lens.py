@@ -15,6 +15,10 @@ ASPECT_TOLERANCE = 0.01
 # Share of the picture by which the principal point may lie off its middle: along one axis, and
 # along both to the same side, as when the calibration is from another size.
 OFF_CENTRE = 0.2, 0.08
+MODEL_NAMES = {
+    "Brown Conrady": "plumb_bob",
+    "Kannala Brandt4": "equidistant",
+}  # the RealSense SDK's
 ROUND_TRIP = 2.0  # pixels by which a point's ray may miss it
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.02)
 # OpenCV 5 has merged the two.
@@ -47,7 +51,11 @@ class Lens:
         if k[0] == 0:
             return None
         matrix = p.reshape(3, 4) if rectified else k.reshape(3, 3)
-        focal, centre, model = matrix.diagonal()[:2], matrix[:2, 2] + 0.5, info.distortion_model
+        focal, centre, model = (
+            matrix.diagonal()[:2],
+            matrix[:2, 2] + 0.5,
+            MODEL_NAMES.get(info.distortion_model, info.distortion_model),
+        )
         if not (
             np.isfinite([*focal, *centre, *d]).all()
             and focal.min() > 0

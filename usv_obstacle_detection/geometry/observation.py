@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-BEAM = np.radians(1.0)
+BEAM, CIRCLE = np.radians(1.0), 360
+ALL_ROUND = (np.arange(CIRCLE) - CIRCLE // 2) * BEAM
 
 
 class Sectors(NamedTuple):
@@ -20,7 +21,7 @@ class Sectors(NamedTuple):
     classes: np.ndarray
     colours: np.ndarray
 
-    def pick(self, rows: np.ndarray) -> Sectors:
+    def pick(self, rows: np.ndarray | slice) -> Sectors:
         return Sectors(*(part[rows] for part in self))
 
     @classmethod
@@ -36,6 +37,13 @@ class Sweep(NamedTuple):
     best: np.ndarray  # its most likely range
     seen: np.ndarray  # how far the water is in view, at the least
     blind: np.ndarray  # the range at which it comes into view
+
+    def widen(self) -> Sweep:
+        """On ALL_ROUND; the beams that are added see nothing."""
+        columns = np.empty((4, CIRCLE))
+        columns[:] = np.array([np.inf, np.inf, 0, np.inf])[:, None]
+        columns[:, (to_beams(self.bearings) + CIRCLE // 2) % CIRCLE] = self[1:]
+        return Sweep(ALL_ROUND, *columns)
 
 
 class Errors(NamedTuple):
@@ -59,6 +67,7 @@ class Observation:
     keep_out: list[Sectors]  # where hidden boats may be
     range_max: float
     errors: Errors
+    origin: complex = 0j  # of the level frame in the boat's, as x + iy
 
 
 def to_beams(bearings: np.ndarray) -> np.ndarray:

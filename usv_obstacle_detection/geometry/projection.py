@@ -53,15 +53,16 @@ def _sample_edge(edge: SeaEdge) -> tuple[np.ndarray, np.ndarray]:
     # Under roll, a step in the edge crosses beams too. It belongs to its nearer side.
     rises = rows[1:] - rows[:-1]
     steps = np.flatnonzero(np.abs(rises) > step)
-    counts = (np.abs(rises[steps]) // step).astype(int)
+    counts = (np.abs(rises[steps]) // step).astype(int) + 1
     index = np.repeat(steps, counts)
-    share = (
-        np.arange(len(index)) - np.repeat(np.cumsum(counts) - counts, counts) + 0.5
-    ) / np.repeat(counts, counts)
-    columns = np.concatenate([columns, columns[index + (rises[index] > 0)]])
-    return np.column_stack(
-        [columns + 0.5, np.concatenate([rows, rows[index] + share * rises[index]])]
-    ), columns
+    share = (np.arange(len(index)) - np.repeat(np.cumsum(counts) - counts, counts)) / np.repeat(
+        counts - 1, counts
+    )
+    x, y = (
+        np.concatenate([columns + 0.5, (index + 1) * step]),
+        np.concatenate([rows, rows[index] + share * rises[index]]),
+    )
+    return np.column_stack([x, y]), np.concatenate([columns, columns[index + (rises[index] > 0)]])
 
 
 def project_edge(edge: SeaEdge, ranger: Ranger) -> Sweep:

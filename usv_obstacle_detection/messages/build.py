@@ -10,6 +10,7 @@ import numpy as np
 
 from usv_obstacle_detection.core.boxes import box_centres, box_sizes
 from usv_obstacle_detection.core.detections import OBSTACLE_CLASS, Detections
+from usv_obstacle_detection.tracking.obstacle_map import MapThing
 
 if TYPE_CHECKING:
     from usv_obstacle_detection.corridors import Passage
@@ -81,9 +82,9 @@ def sea_edge(head: Message, edge: SeaEdge) -> Message:
     )
 
 
-def hypotheses(score: float, *names: str) -> list[Message]:
+def hypotheses(score: float, *names: str, **more: Message) -> list[Message]:
     each = (message("vision_msgs/ObjectHypothesis", class_id=name, score=score) for name in names)
-    return [message("vision_msgs/ObjectHypothesisWithPose", hypothesis=one) for one in each]
+    return [message("vision_msgs/ObjectHypothesisWithPose", hypothesis=one, **more) for one in each]
 
 
 def name_obstacle(name: str, colour: str) -> list[str]:
@@ -150,7 +151,69 @@ def tracks(head: Message, followed: list[Track]) -> Message:
             unseen=float(track.unseen),
             class_id=track.class_id,
             colour=track.colour,
+            map_id=track.map_id,
+            ground_velocity=vector("Vector3", track.ground_velocity),
+            time_to_closest=float(track.time_to_closest),
+            closest_distance=float(track.closest_distance),
         )
         for track in followed
     ]
     return message(f"{OURS}/TrackArray", header=head, tracks=each)
+
+
+def obstacle_map(head: Message, things: list[MapThing]) -> Message:
+    found = []
+    for thing in things:
+        pose = message(
+            "geometry_msgs/Pose",
+            position=vector("Point", (thing.x, thing.y)),
+            orientation=vector("Quaternion", (0, 0, 0, 1)),
+        )
+        covariance = np.zeros((6, 6))
+        covariance[:2, :2] = thing.covariance
+        placed = message(
+            "geometry_msgs/PoseWithCovariance", pose=pose, covariance=covariance.ravel()
+        )
+        results = hypotheses(1.0, *name_obstacle(thing.class_id, thing.colour), pose=placed)
+        size = vector("Vector3", (thing.width, thing.width, min(thing.width, 1)))
+        box = message("vision_msgs/BoundingBox3D", center=pose, size=size)
+        found.append(
+            message(
+                "vision_msgs/Detection3D", header=head, results=results, bbox=box, id=str(thing.id)
+            )
+        )
+    return message("vision_msgs/Detection3DArray", header=head, detections=found)
+
+
+def transform(
+    stamp: int, parent: str, child: str, xyz: Sequence[float], xyzw: Sequence[float] | np.ndarray
+) -> Message:
+    shift = message(
+        "geometry_msgs/Transform",
+        translation=vector("Vector3", xyz),
+        rotation=vector("Quaternion", xyzw),
+    )
+    return message(
+        "geometry_msgs/TransformStamped",
+        header=header(stamp, parent),
+        child_frame_id=child,
+        transform=shift,
+    )
+
+
+def imu(head: Message, xyzw: Sequence[float] | np.ndarray) -> Message:
+    return message("sensor_msgs/Imu", header=head, orientation=vector("Quaternion", xyzw))
+
+
+def odometry(
+    head: Message, child: str, xyz: Sequence[float], xyzw: Sequence[float] | np.ndarray
+) -> Message:
+    pose = message(
+        "geometry_msgs/Pose", position=vector("Point", xyz), orientation=vector("Quaternion", xyzw)
+    )
+    return message(
+        "nav_msgs/Odometry",
+        header=head,
+        child_frame_id=child,
+        pose=message("geometry_msgs/PoseWithCovariance", pose=pose),
+    )

@@ -120,7 +120,8 @@ def _decompress(message: Any) -> tuple[np.ndarray, int | None]:
     pixels = decode_image(bytes(message.data), cv2.IMREAD_UNCHANGED)
     original, _, codec = (part.strip() for part in message.format.lower().partition(";"))
     if pixels.ndim == 2:
-        mosaic = original.startswith("bayer") and original in ENCODINGS
+        # image_transport turns a Bayer frame grey before it makes a JPEG, and then says "mono8".
+        mosaic = original.startswith("bayer") and original in ENCODINGS and "mono" not in codec
         return pixels, ENCODINGS[original if mosaic else "mono8"][2]
     swapped = original.startswith("rgb") and "compressed" in codec and "compressed bgr" not in codec
     return pixels, _ORDERS[("rgb" if swapped else "bgr") + "a" * (pixels.shape[2] == 4)][1]

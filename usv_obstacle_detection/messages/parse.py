@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import posixpath
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.detections import Detections, parse_name
 from usv_obstacle_detection.core.images import check_size
 from usv_obstacle_detection.core.scene import BLIND, EdgeEnd, SeaEdge
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.tracking.obstacle_map import MapThing
 
 
 def parse_stamp(header: Any) -> int:
@@ -82,3 +85,47 @@ def parse_detections(message: Any) -> Detections:
     best = list(map(_parse_best, message.detections))
     xyxy = np.column_stack([x - half_x, y - half_y, x + half_x, y + half_y])
     return Detections.from_named(xyxy, [score for score, *_ in best], [name for *_, name in best])
+
+
+def _parse_vector(value: Any) -> tuple[float, ...]:
+    return (
+        (value.x, value.y, value.z, value.w) if hasattr(value, "w") else (value.x, value.y, value.z)
+    )
+
+
+def parse_odometry(odometry: Any) -> tuple[float, tuple[float, ...], tuple[float, ...], str, str]:
+    """The arguments of `CorridorFinder.add_odometry`."""
+    pose, header = odometry.pose.pose, odometry.header
+    return (
+        parse_stamp(header) / 1e9,
+        _parse_vector(pose.position),
+        _parse_vector(pose.orientation),
+        header.frame_id,
+        odometry.child_frame_id,
+    )
+
+
+def parse_transforms(
+    message: Any,
+) -> Iterator[tuple[str, str, tuple[float, ...], tuple[float, ...]]]:
+    """Parent, child, xyz and xyzw."""
+    for one in message.transforms:
+        yield (
+            one.header.frame_id,
+            one.child_frame_id,
+            _parse_vector(one.transform.translation),
+            _parse_vector(one.transform.rotation),
+        )
+
+
+def parse_map(message: Any) -> list[MapThing]:
+    things = []
+    for one in message.detections:
+        place, names = one.bbox.center.position, parse_name(_parse_best(one)[2])
+        covariance = np.reshape(one.results[0].pose.covariance, (6, 6))[:2, :2]
+        things.append(
+            MapThing(
+                int(one.id), *names, place.x, place.y, covariance, one.bbox.size.x, 0j, math.nan
+            )
+        )
+    return things

@@ -2,41 +2,50 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-import shutil
+import math
 from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from usv_obstacle_detection.core.box_files import to_rows
+from usv_obstacle_detection.core.detections import to_rows
 from usv_obstacle_detection.core.images import write_image
-from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.offline.folder import LOG, PICTURES, claim_folder
+from usv_obstacle_detection.offline.map_files import Georeference, write_map
 from usv_obstacle_detection.offline.runner import Result
 from usv_obstacle_detection.pipeline import overlay
-from usv_obstacle_detection.pipeline.topics import passage_messages, scene_messages
+from usv_obstacle_detection.pipeline.topics import (
+    LEVEL_FRAME,
+    hidden_boat_messages,
+    passage_messages,
+    scene_messages,
+)
 from usv_obstacle_detection.recordings.bag_writer import BagWriter
+from usv_obstacle_detection.recordings.bags import FIX_TYPE
 from usv_obstacle_detection.settings import FinderSettings
 
 VERSION = 1
 OVERLAY_WIDTH = 960
-PARTS = ("masks", "overlays", "bag")
-DEMO_MARK = ".demo"  # results that the next demo may replace
 QUEUED = 4  # frames that may wait for the disk
 
 
 def _to_json(value: Any) -> Any:
     """For JSON, which has neither NaN nor infinity: both become null."""
+    if isinstance(value, float):
+        return round(float(value), 4) if math.isfinite(value) else None
     if isinstance(value, dict):
         return {key: _to_json(item) for key, item in value.items()}
     if isinstance(value, list | np.ndarray):
-        return [_to_json(item) for item in (value if isinstance(value, list) else value.tolist())]
-    if isinstance(value, float):
-        return round(value, 4) if np.isfinite(value) else None
+        return np.where(np.isfinite(value), np.round(value, 4), None).tolist()  # type: ignore[call-overload]
     return value
 
 
@@ -48,41 +57,57 @@ def _boxes(xyxy: np.ndarray, **columns: np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
-def _name_class(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    return {"class" if key == "class_id" else key: value for key, value in items}
-
-
 def to_record(result: Result) -> dict[str, Any]:
     scene, passage, found = result.scene, result.passage, result.detections
-    rows, boats, scan = scene.edge.rows, passage.hidden_boats, passage.scan
+    rows, boats, scan = scene.edge.rows, result.view.hidden_boats, passage.scan
     corners = np.flatnonzero((np.diff(rows, prepend=-1) != 0) | (np.diff(rows, append=-1) != 0))
-    return {
-        "version": VERSION,
-        "image": result.frame.name,
-        "stamp_ns": result.frame.stamp,
-        "width": scene.edge.width,
-        "height": scene.edge.height,
-        "blind": scene.blind,
-        "status": passage.status.name.lower(),
-        "reason": passage.reason,
-        "sources": _to_json(passage.sources),
-        "sea_edge": scene.sea_edge[corners].astype(int).tolist(),
-        "obstacles": None if scene.blind else to_rows(scene.obstacles),
-        "boxes": [] if found is None else to_rows(found),
-        "hidden_boats": _boxes(boats.xyxy, keep_out=boats.keep_out),
-        "corridors": [_to_json(asdict(corridor)) for corridor in passage.corridors],
-        "scan": scan
-        and _to_json({"bearings": scan.bearings, "hits": scan.ranges, "clear": scan.clear}),
-        "tracks": [_to_json(asdict(track, dict_factory=_name_class)) for track in passage.tracks],
-    }
+    return (
+        {
+            "version": VERSION,
+            "image": result.frame.name,
+            "stamp_ns": result.frame.stamp,
+            "width": scene.edge.width,
+            "height": scene.edge.height,
+            "blind": scene.blind,
+            "status": passage.status.name.lower(),
+            "reason": passage.reason,
+            "sources": _to_json(passage.sources),
+            "sea_edge": scene.sea_edge[corners].astype(int).tolist(),
+            "obstacles": None if scene.blind else to_rows(scene.obstacles),
+            "boxes": [] if found is None else to_rows(found),
+            "hidden_boats": _boxes(boats.xyxy, keep_out=boats.keep_out),
+            "corridors": [_to_json(vars(corridor)) for corridor in passage.corridors],
+            "scan": scan
+            and _to_json({"bearings": scan.bearings, "hits": scan.ranges, "clear": scan.clear}),
+            "tracks": [
+                _to_json({"class" if k == "class_id" else k: v for k, v in vars(t).items()})
+                for t in passage.tracks
+            ],
+        }
+        | ({"camera": result.camera} if result.camera else {})
+        | (
+            {"pose": _to_json([pose.place.real, pose.place.imag, pose.yaw])}
+            if (pose := passage.pose)
+            else {}
+        )
+    )
 
 
 def draw_result(result: Result, settings: FinderSettings) -> np.ndarray:
     """The overlay and, where the camera's height is set, the chart beside it."""
     assert result.bgr is not None
     picture = overlay.draw_scene(result.bgr, result.scene, OVERLAY_WIDTH)
-    overlay.draw_passage(picture, result.scene, result.passage)
-    if not settings.camera_height:
+    seen = result.passage
+    if result.camera:  # the corridors of several cameras are in the chart alone
+        seen = replace(
+            seen,
+            ranger=None,
+            corridors=[],
+            hidden_boats=result.view.hidden_boats,
+            status=result.view.status,
+        )
+    overlay.draw_passage(picture, result.scene, seen)
+    if not (settings.camera_height or result.passage.scan):
         return picture
     return np.hstack(
         [picture, overlay.draw_from_above(result.passage, len(picture), 2 * settings.look_ahead)]
@@ -90,37 +115,22 @@ def draw_result(result: Result, settings: FinderSettings) -> np.ndarray:
 
 
 class ResultWriter:
-    """A context manager. It writes on a second thread, a frame's line after its files."""
+    """It writes on a second thread, a frame's line after its files. Close it."""
 
-    def __init__(
-        self, folder: Path, settings: FinderSettings, overwrite: bool, overlays: bool, bag: bool
-    ) -> None:
+    def __init__(self, folder: Path, settings: FinderSettings, overlays: bool, bag: bool) -> None:
         self._folder, self._settings, self._overlays = folder, settings, overlays
-        log = folder / "frames.jsonl"
-        taken = [name for name in PARTS if (folder / name).exists()]
-        if taken and not log.exists():
-            raise InputError(
-                f"{folder / taken[0]} exists and is not from a run; choose another --out"
-            )
-        if log.exists() and not overwrite:
-            raise InputError(
-                f"{folder} holds results already; choose another --out, or add --overwrite"
-            )
-        (folder / DEMO_MARK).unlink(missing_ok=True)
-        for name in taken:
-            shutil.rmtree(folder / name)
-        folder.mkdir(parents=True, exist_ok=True)
-        self._log = log.open("wb", buffering=0)
-        for name in PARTS[: 1 + overlays]:
-            (folder / name).mkdir()
-        self._bag = BagWriter(folder / "bag") if bag else None
+        self._log = (folder / LOG).open("wb", buffering=0)
+        for part, camera in itertools.product(
+            list(PICTURES)[: 1 + overlays], settings.camera_names
+        ):
+            (folder / part / camera).mkdir(parents=True, exist_ok=True)
+        if bag and (folder / "bag").is_dir():
+            (folder / "bag").rmdir()
+        self._bag = BagWriter(folder / "bag", compress=True) if bag else None
         self._worker = ThreadPoolExecutor(1)
         self._waiting: deque[Future[None]] = deque()
 
-    def __enter__(self) -> ResultWriter:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._worker.shutdown()
         self._log.close()
         if self._bag:
@@ -135,26 +145,53 @@ class ResultWriter:
 
     def _write(self, result: Result) -> None:
         if result.bgr is not None:
-            write_image(self._folder / "masks" / f"{result.frame.name}.png", result.scene.labels)
+            write_image(self._locate("masks", result), result.scene.labels)
             if self._overlays:
-                picture = draw_result(result, self._settings)
-                write_image(self._folder / "overlays" / f"{result.frame.name}.jpg", picture)
+                write_image(self._locate("overlays", result), draw_result(result, self._settings))
         if self._bag:
             self._record(self._bag, result)
         self._log.write(json.dumps(to_record(result), separators=(",", ":")).encode() + b"\n")
 
+    def _locate(self, part: str, result: Result) -> Path:
+        return self._folder / part / result.camera / (result.frame.name + PICTURES[part])
+
     def _record(self, bag: BagWriter, result: Result) -> None:
-        frame, found, level = (
-            result.frame,
-            result.detections,
-            self._settings.scan_frame or "camera_level",
-        )
+        frame, found, settings = result.frame, result.detections, self._settings
         head = build.header(frame.stamp, frame.frame_id)
-        makers = scene_messages(head, result.scene, result.bgr)
-        makers |= passage_messages(
-            result.passage, frame.stamp, frame.frame_id, level, self._settings
-        )
+        own = scene_messages(head, result.scene, result.bgr)
+        if not self._overlays:
+            own.pop("overlay", None)
         if found is not None:
-            makers["detections"] = lambda: build.detections(head, found)
+            own["detections"] = lambda: build.detections(head, found)
+        makers = {f"{result.camera}/{topic}": make for topic, make in own.items()}
+        makers |= hidden_boat_messages(head, result.view, settings)
+        if result.answered:
+            makers |= passage_messages(
+                result.passage, frame.stamp, settings.scan_frame or LEVEL_FRAME, settings
+            )
         for topic, make in makers.items():
             bag.write(topic, frame.recorded or frame.stamp, make())
+
+
+@contextmanager
+def write_results(
+    folder: Path, finder: CorridorFinder, overwrite: bool, overlays: bool = True, bag: bool = False
+) -> Iterator[Callable[[Result], None]]:
+    """Gives the function that writes a result. The map follows, however the run ends."""
+    with claim_folder(folder, overwrite, bag) as target:
+        writer, georeference = (
+            ResultWriter(target, finder.settings, overlays, bag),
+            Georeference(finder),
+        )
+
+        def write(result: Result) -> None:
+            for kind, message in result.frame.sensors:
+                if kind == FIX_TYPE:
+                    georeference.add(message)
+            writer.write(result)
+
+        try:
+            yield write
+        finally:
+            writer.close()
+            write_map(target, finder, georeference)

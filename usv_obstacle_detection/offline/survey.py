@@ -13,10 +13,12 @@ from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.geometry.attitude import AttitudeEstimator, to_tilt
 from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
 from usv_obstacle_detection.geometry.horizon import Shoreline
-from usv_obstacle_detection.geometry.imu import ImuHistory
 from usv_obstacle_detection.geometry.lens import LensChooser
+from usv_obstacle_detection.geometry.motion import Motion
 from usv_obstacle_detection.messages.parse import parse_orientation, parse_stamp
-from usv_obstacle_detection.recordings.sources import Frame, read_frames
+from usv_obstacle_detection.pipeline.sensors import IMU_TYPE
+from usv_obstacle_detection.recordings.frames import Frame
+from usv_obstacle_detection.recordings.sources import read_frames
 from usv_obstacle_detection.settings import AllSettings
 
 MIN_FRAMES = 10
@@ -67,15 +69,16 @@ def survey_mounting(frames: Iterable[Frame], settings: AllSettings) -> np.ndarra
 
     An IMU takes the waves out. Without one, they must average out.
     """
-    aboard, imu, lenses, rows = settings.corridor_finder, ImuHistory(), LensChooser(), []
+    aboard, motion, lenses, rows = settings.corridor_finder, Motion(), LensChooser(), []
     estimator, detector = (
         AttitudeEstimator(aboard),
         ObstacleDetector.from_settings(settings.obstacle_detector),
     )
     for frame, bgr in read_frames(frames):
         lenses.info, edge = frame.camera_info, detector(bgr).edge
-        for sample in frame.imu:
-            imu.add(parse_stamp(sample.header) / 1e9, parse_orientation(sample))
+        for kind, sample in frame.sensors:
+            if kind == IMU_TYPE:
+                motion.imu.add(parse_stamp(sample.header) / 1e9, parse_orientation(sample))
         lens, problem = lenses(edge.width, edge.height, aboard)
         if lens is None:
             raise InputError(problem)
@@ -88,7 +91,7 @@ def survey_mounting(frames: Iterable[Frame], settings: AllSettings) -> np.ndarra
         if seen and seen.deviation[0] < MAX_DEVIATION:
             up = np.append(-seen.tilt, 1)
             tilt = rotation(*to_tilt(up / np.linalg.norm(up)), np.radians(aboard.camera_yaw))
-            if reading := estimator.read_imu(imu, frame.stamp / 1e9):
+            if reading := estimator.read_imu(motion, frame.stamp / 1e9):
                 tilt = rotation(*reading.angles[:2]).T @ tilt
             rows.append([*to_tilt(tilt[2]), seen.deviation[0]])
     if len(rows) < MIN_FRAMES:

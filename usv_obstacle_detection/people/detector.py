@@ -103,8 +103,8 @@ class PersonDetector:
         self._dtype = np.float16 if inputs[0].type == "tensor(float16)" else np.float32
         self._size = np.array([shape[3] or DYNAMIC_SIDE, shape[2] or DYNAMIC_SIDE])
 
-    def __call__(self, bgr: np.ndarray) -> Detections:
-        return detect_upright(self._detect, bgr, self._upside_down)
+    def __call__(self, bgr: np.ndarray, upside_down: bool = False) -> Detections:
+        return detect_upright(self._detect, bgr, upside_down or self._upside_down)
 
     def _detect(self, bgr: np.ndarray) -> Detections:
         frame = np.array(bgr.shape[1::-1])

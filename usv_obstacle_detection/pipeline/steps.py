@@ -44,7 +44,7 @@ class SceneStep(_Step):
             bgr = read()
             size = (bgr.shape[1], len(bgr))
             self._watch.check(bgr, arrival)
-            return bgr, self.detector(bgr)
+            return bgr, self.detector(bgr, arrival.upside_down)
         except InputError as error:
             return bgr, Scene.unknown(*size, str(error))
 
@@ -57,4 +57,4 @@ class PeopleStep(_Step):
     def __call__(self, read: Read, arrival: Arrival) -> Detections:
         """Raises InputError for a frame that is of no use: no boxes would mean nobody there."""
         self._watch.check(bgr := read(), arrival)
-        return self.detector(bgr)
+        return self.detector(bgr, arrival.upside_down)

@@ -112,7 +112,7 @@ class BaseNode(LifecycleNode, Generic[S]):
 
     def on_configure(self, _state: Any) -> TransitionCallbackReturn:
         try:
-            settings = self._kind(**parameters.values(self, self._kind))
+            settings = self._kind().update(parameters.values(self, self._kind))
             self.load(settings)
         except Exception as error:  # rclpy would drop it without a word
             self._refusal = f"cannot start: {error}"
@@ -158,9 +158,9 @@ class BaseNode(LifecycleNode, Generic[S]):
 
     def _on_parameters(self, changes: list[Any]) -> SetParametersResult:
         """Take all of the changes or none."""
-        if changed := {p.name: p.value for p in changes if p.name in self._kind.names()}:
+        if changed := {p.name: p.value for p in changes if self._kind.takes(p.name)}:
             try:
-                settings = self._kind(**parameters.values(self, self._kind) | changed)
+                settings = self._kind().update(parameters.values(self, self._kind) | changed)
                 if self._state != "unconfigured":
                     self.load(settings)
             except Exception as error:

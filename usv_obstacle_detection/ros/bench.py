@@ -27,6 +27,7 @@ from usv_obstacle_detection.messages.parse import parse_stamp
 from usv_obstacle_detection.msg import CorridorArray
 from usv_obstacle_detection.ros.base import spin
 from usv_obstacle_detection.ros.conversion import to_ros
+from usv_obstacle_detection.ros.dds import choose_variable
 
 PROGRAMS = Path(get_package_prefix(build.OURS), "lib", build.OURS)
 PROFILE = Path(get_package_share_directory(build.OURS), "config", "dds", "shared_memory.xml")
@@ -126,7 +127,7 @@ def _measure(
 
 def time_topics(frames: list[np.ndarray], rate: float, count: int) -> dict[str, float]:
     """`count` frames at `rate` through both nodes, and the echo. Memory is the detector's."""
-    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(PROFILE))
+    os.environ.setdefault(choose_variable(os.environ), str(PROFILE))
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST")
     images = [to_ros(build.image(build.header(0, "camera"), frame)) for frame in frames]
     nodes = [

@@ -7,10 +7,12 @@ from functools import partial
 from typing import Any, TypeVar
 
 from usv_obstacle_detection.core.camera_watch import Arrival, LossWatch
+from usv_obstacle_detection.geometry.tf_tree import TfTree
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.build import Message
 from usv_obstacle_detection.messages.decoding import FrameDecoder
-from usv_obstacle_detection.messages.parse import parse_stamp
+from usv_obstacle_detection.messages.parse import parse_stamp, parse_transforms
+from usv_obstacle_detection.pipeline.sensors import TF_TYPE
 from usv_obstacle_detection.pipeline.steps import Read
 from usv_obstacle_detection.ros.base import ERROR, OK, WARN, BaseNode
 from usv_obstacle_detection.ros.inputs import Input
@@ -20,7 +22,7 @@ S = TypeVar("S", bound=CameraSettings)
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 LOSS_ADVICE = (
     "Fast DDS loses large best-effort frames: make the camera reliable, or start both it and these "
-    "nodes with FASTRTPS_DEFAULT_PROFILES_FILE set to this package's config/dds/shared_memory.xml"
+    "nodes with this package's config/dds/shared_memory.xml as their profile"
 )
 
 
@@ -29,7 +31,7 @@ class CameraNode(BaseNode[S]):
 
     def __init__(self, name: str, kind: type[S], outputs: dict[str, str]) -> None:
         self._last_frame = self._busy = 0.0
-        self._frames, self._loss = 0, LossWatch()
+        self._frames, self._loss, self._tf = 0, LossWatch(), TfTree()
         self.notes: dict[str, str] = {}  # for diagnostics
         self.warning = ""
         super().__init__(name, kind, outputs)
@@ -43,13 +45,21 @@ class CameraNode(BaseNode[S]):
     def listen(self) -> list[Input]:
         sources = [("", RAW), ("", COMPRESSED), ("/compressed", COMPRESSED)]
         self._camera = Input(self, "image", sources, self.guard(self._on_frame))
-        return [self._camera]
+        return [
+            self._camera,
+            Input(self, "/tf_static", [("", TF_TYPE)], self.guard(self._on_tf), 50, True),
+        ]
+
+    def _on_tf(self, message: Any) -> None:
+        for transform in parse_transforms(message):
+            self._tf.add(*transform)
 
     def _on_frame(self, image: Any) -> None:
         started, stamp = time.monotonic(), parse_stamp(image.header)
         self._loss.add(stamp / 1e9)
         self._frames += 1
         read = partial(self._decoder.decode_from, self._camera.match.topic, image)
+        upside_down = self._tf.is_upside_down(self.settings.base_frame, image.header.frame_id)
         clock = self.get_clock().now().nanoseconds
         delay = (clock - stamp) / 1e9 if stamp and clock else None
         try:
@@ -57,7 +67,7 @@ class CameraNode(BaseNode[S]):
                 self.process(
                     build.header(stamp, image.header.frame_id),
                     read,
-                    Arrival(started, image.header.frame_id, delay),
+                    Arrival(started, image.header.frame_id, delay, upside_down),
                 )
         finally:
             self._last_frame = time.monotonic()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -16,7 +15,7 @@ _FRAMEWORK = ("use_sim_time", "start_type_description_service", "qos_overrides")
 def declare(node: Node, kind: type[Settings]) -> list[str]:
     """Declare the settings on a node that has declared its overrides. Returns the misspelt ones."""
     given = list(node.get_parameters_by_prefix(""))
-    for entry in fields(kind):
+    for entry in kind.entries():
         if entry.name in given:
             node.undeclare_parameter(entry.name)
         limits = entry.metadata["low"], entry.metadata["high"]
@@ -30,9 +29,10 @@ def declare(node: Node, kind: type[Settings]) -> list[str]:
     return [
         kind.describe_misspelt(name)
         for name in given
-        if name not in ALL_SETTINGS and not name.startswith(_FRAMEWORK)
+        if name.rpartition(".")[2] not in ALL_SETTINGS and not name.startswith(_FRAMEWORK)
     ]
 
 
 def values(node: Node, kind: type[Settings]) -> dict[str, Any]:
-    return {name: node.get_parameter(name).value for name in kind.names()}
+    given = node.get_parameters_by_prefix("")
+    return {name: parameter.value for name, parameter in given.items() if kind.takes(name)}

@@ -8,15 +8,20 @@ from typing import Any
 
 import numpy as np
 import rclpy
+from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image, Imu
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo, Image
 
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.decoding import FrameDecoder
-from usv_obstacle_detection.recordings.sources import Frame, open_recording
-from usv_obstacle_detection.ros.conversion import to_ros
+from usv_obstacle_detection.pipeline.sensors import IMU_TYPE, ODOMETRY_TYPE, STATIC_TF, TF_TYPE
+from usv_obstacle_detection.recordings.frames import Frame
+from usv_obstacle_detection.recordings.sources import open_recording
+from usv_obstacle_detection.ros.conversion import message_class, to_ros
+from usv_obstacle_detection.settings import split_list
 
 WAIT_FOR_NODES = 15.0  # seconds
 SETTLE = 1.0
@@ -26,7 +31,9 @@ def _copy(source: Any, target: Any) -> Any:
     """Fill an rclpy message from its rosbags twin, of ROS 1 (with K for k) or ROS 2."""
     for name in target.get_fields_and_field_types():
         value = getattr(source, name if hasattr(source, name) else name.upper())
-        if hasattr(value, "__msgtype__"):
+        if name == "transforms":
+            target.transforms = [_copy(item, TransformStamped()) for item in value]
+        elif hasattr(value, "__msgtype__"):
             _copy(value, getattr(target, name))
         else:
             setattr(target, name, value.tolist() if isinstance(value, np.ndarray) else value)
@@ -40,6 +47,8 @@ class Replay(Node):
             "input": "",
             "topic": "",
             "bag_imu_topic": "",
+            "bag_odom_topic": "",
+            "cameras": "",
             "rate": 1.0,
             "loop": False,
             "bit_depth": 16,
@@ -48,9 +57,20 @@ class Replay(Node):
         self._given = {
             name: self.declare_parameter(name, v, loose).value for name, v in defaults.items()
         }
-        self._images = self.create_publisher(Image, "image", 5)
-        self._infos = self.create_publisher(CameraInfo, "camera_info", 5)
-        self._imu = self.create_publisher(Imu, "imu", 100)
+        spaces = [f"{name}/" for name in split_list(self._given["cameras"])] or [""]
+        self._images = [self.create_publisher(Image, space + "image", 5) for space in spaces]
+        self._infos = [
+            self.create_publisher(CameraInfo, space + "camera_info", 5) for space in spaces
+        ]
+        self._sensors = {
+            kind: self.create_publisher(message_class(kind), name, 100)
+            for name, kind in (("imu", IMU_TYPE), ("odom", ODOMETRY_TYPE), ("/tf", TF_TYPE))
+        }
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._mountings, self._static = (
+            self.create_publisher(message_class(TF_TYPE), "/tf_static", latched),
+            dict[str, Any](),
+        )
 
     def play(self) -> None:
         given = self._given
@@ -62,7 +82,11 @@ class Replay(Node):
         while given["loop"] or not waited:
             path, decoder = Path(str(given["input"])).expanduser(), FrameDecoder(given["bit_depth"])
             frames = open_recording(
-                path, given["topic"] or None, given["bag_imu_topic"] or None, decoder
+                path,
+                given["topic"] or None,
+                given["bag_imu_topic"] or None,
+                decoder,
+                given["bag_odom_topic"] or None,
             ).frames
             if not waited:
                 self._wait_for_nodes()
@@ -79,22 +103,32 @@ class Replay(Node):
     def _wait_for_nodes(self) -> None:
         deadline = time.monotonic() + WAIT_FOR_NODES
         while rclpy.ok() and time.monotonic() < deadline:
-            if self._images.get_subscription_count() and self._infos.get_subscription_count():
+            if all(publisher.get_subscription_count() for publisher in self._images + self._infos):
                 break
             time.sleep(0.05)
         time.sleep(SETTLE)
 
     def _publish(self, frame: Frame) -> None:
-        for sample in frame.imu:
-            self._imu.publish(_copy(sample, Imu()))
+        if frame.camera >= len(self._images):
+            raise InputError("`topic` names several cameras, so `cameras` must give each a name")
+        for kind, sample in frame.sensors:
+            if kind == STATIC_TF:  # a latched topic keeps only its last message
+                self._static |= {
+                    one.child_frame_id: _copy(one, TransformStamped()) for one in sample.transforms
+                }
+                self._mountings.publish(
+                    message_class(TF_TYPE)(transforms=list(self._static.values()))
+                )
+            elif kind in self._sensors:
+                self._sensors[kind].publish(_copy(sample, message_class(kind)()))
         if frame.camera_info:
-            self._infos.publish(_copy(frame.camera_info, CameraInfo()))
+            self._infos[frame.camera].publish(_copy(frame.camera_info, CameraInfo()))
         try:
             image = build.image(build.header(frame.stamp, frame.frame_id), frame.read())
         except InputError as error:
             self.get_logger().error(f"frame {frame.name}: {error}", throttle_duration_sec=5.0)
         else:
-            self._images.publish(to_ros(image))
+            self._images[frame.camera].publish(to_ros(image))
 
 
 def main() -> int:

@@ -1,91 +1,35 @@
-"""A boat on the rendered sea, seeing through the real pipeline."""
+"""Courses on the rendered sea, sailed by the example helms through the real pipeline."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from usv_obstacle_detection.core.boxes import box_sizes
-from usv_obstacle_detection.corridors import Status
+from usv_obstacle_detection.corridors.gates import GatePilot
+from usv_obstacle_detection.corridors.passage import Passage, Status
 from usv_obstacle_detection.corridors.steering import CRUISE, Helm
 from usv_obstacle_detection.offline.runner import Pipeline, Result
-from usv_obstacle_detection.people import Detections
-from usv_obstacle_detection.recordings.sources import Frame
 from usv_obstacle_detection.settings import AllSettings
+from usv_obstacle_detection.simulation.boat import HFOV, ROUGH, Boat, Mount, SeaState
 from usv_obstacle_detection.simulation.renderer import Pose, Renderer
 from usv_obstacle_detection.simulation.world import Thing, Weather, bridge
 
-HFOV = 80.0
 SETTINGS = AllSettings().update(
     {"camera_height": 1.0, "hfov": HFOV, "look_ahead": 6.0, "margin": 0.8}
 )
-IMU_PERIOD = 0.02
-GOAL = np.array([44.0, 0.0])
+GOAL = 44 + 0j
 ARRIVED = 4.0  # metres from the goal
 TIME_LIMIT = 120.0
+RATE = 5.0  # frames a second
 INERTIA = 0.4  # seconds in which speed and turn follow the helm
+GATES = 4
+ONE_CAMERA = (Mount(0.5, 0, 0, 5),)
+TWO_CAMERAS = Mount(0.5, 0.2, 28, 5), Mount(0.5, -0.2, -28, 5)
 
 
-@dataclass(frozen=True)
-class SeaState:
-    """Degrees, metres and seconds."""
-
-    roll: float = 10.0
-    pitch: float = 5.0
-    heave: float = 0.0
-    imu: bool = True
-    imu_bias: float = 0.0  # in roll and in pitch
-    stamp_offset: float = 0.0  # by which the IMU's stamps are late
-
-    def pose(self, time: float, x: float, y: float, yaw: float) -> Pose:
-        roll, pitch, heave = np.sin(2 * np.pi * time / np.array([4.1, 3.3, 2.7]))
-        return Pose(
-            x,
-            y,
-            1 + self.heave * heave,
-            np.radians(self.roll * roll),
-            np.radians(self.pitch * pitch),
-            yaw,
-        )
-
-
-ROUGH = SeaState(heave=0.1, imu_bias=0.5, stamp_offset=0.03)
-
-
-class Boat:
-    """Renders each view, and gives the pipeline that view, its IMU, and the persons with noise."""
-
-    def __init__(
-        self, renderer: Renderer, sea: SeaState, seed: int, settings: AllSettings = SETTINGS
-    ) -> None:
-        self.renderer, self.sea, self._rng = renderer, sea, np.random.default_rng(seed)
-        self._pipeline, self._imu_time, self._count = Pipeline(settings), -np.inf, 0
-
-    def look(self, time: float, x: float, y: float, yaw: float) -> tuple[Pose, Result]:
-        sea, pose, start = self.sea, self.sea.pose(time, x, y, yaw), 100.0
-        for moment in np.arange(
-            max(self._imu_time + IMU_PERIOD, time - 0.2), time + 2 * IMU_PERIOD, IMU_PERIOD
-        ):
-            then, bias = sea.pose(moment - sea.stamp_offset, x, y, yaw), np.radians(sea.imu_bias)
-            if sea.imu:
-                turn = Rotation.from_euler("xyz", [then.roll + bias, then.pitch + bias, yaw])
-                self._pipeline.finder.add_imu(start + moment, turn.as_quat().tolist())
-            self._imu_time = moment
-        view = self.renderer(pose, time)
-        persons = view.persons + self._rng.uniform(-0.08, 0.08, view.persons.shape) * np.tile(
-            box_sizes(view.persons), 2
-        )
-        found = Detections.from_named(persons, np.ones(len(persons)), ["person"] * len(persons))
-        frame = Frame(f"{self._count:06d}", round((start + time) * 1e9), lambda: view.bgr)
-        self._count += 1
-        return pose, self._pipeline(frame, found)
-
-
-def course(seed: int, size: tuple[int, int] = (512, 288)) -> Renderer:
+def lay_course(seed: int, size: tuple[int, int] = (512, 288)) -> Renderer:
     """Buoys and paddlers strewn about the way to GOAL, and a bridge across it."""
     rng = np.random.default_rng(seed)
     things = bridge(38, rng.uniform(-2, 2), rng.uniform(12, 15), rng, pier=20)
@@ -100,35 +44,113 @@ def course(seed: int, size: tuple[int, int] = (512, 288)) -> Renderer:
     return Renderer(things, Weather.random(rng, shore=rng.random() < 0.7), size, HFOV)
 
 
+def lay_gates(seed: int, size: tuple[int, int] = (512, 288)) -> Renderer:
+    """GATES pairs of a red and a green buoy, first in `things`; other buoys; and a paddler."""
+    rng, things, others = np.random.default_rng(seed), [], []
+    place, heading = 0j, 1 + 0j
+    for number in range(GATES):
+        heading *= np.exp(1j * rng.uniform(-0.35, 0.35))
+        leg, half = rng.uniform(11, 14), rng.uniform(2.3, 3.0)
+        for colour, side in (("red", 1j), ("green", -1j)):
+            at = place + heading * (leg + side * half)
+            things.append(Thing.make_mark(colour, at.real, at.imag, rng))
+        aside = rng.choice([-1j, 1j]) * (
+            rng.uniform(4.5, 6) if number == 1 else rng.uniform(0.8, 4)
+        )
+        at = place + heading * (leg / 2 + aside)
+        if number:
+            colour = str(rng.choice(["yellow", "black"]))
+            others.append(
+                Thing.make("paddler", at.real, at.imag, rng)
+                if number == 1
+                else Thing.make_mark(colour, at.real, at.imag, rng)
+            )
+        place += heading * leg
+    return Renderer(things + others, Weather.random(rng, shore=rng.random() < 0.7), size, HFOV)
+
+
+def make_settings(rig: Sequence[Mount]) -> AllSettings:
+    """For a boat with a rig: the mountings come from TF alone."""
+    return (
+        AllSettings()
+        .update({"hfov": HFOV, "look_ahead": 6.0, "camera_timeout": 0.3})
+        .name_cameras(len(rig))
+    )
+
+
 class Step(NamedTuple):
+    time: float
     pose: Pose
-    result: Result | None
+    results: list[Result]
     clearance: float  # from the boat's side to the nearest thing; a collision below 0
     arrived: bool
 
 
-def sail(renderer: Renderer, seed: int, rate: float = 5.0, steered: bool = True) -> Iterator[Step]:
-    """To GOAL, by the example helm or straight ahead, until arrival, collision or TIME_LIMIT."""
-    boat, helm, pose = Boat(renderer, ROUGH, seed), Helm(), Pose()
-    motion, result = np.array([CRUISE, 0.0]), None
-    for time in np.arange(0, TIME_LIMIT, 1 / rate):
-        (dx, dy), wanted = GOAL - pose.place, (CRUISE, 0.0)
-        if steered:
-            pose, result = boat.look(time, pose.x, pose.y, pose.yaw)
-            goal = float(np.angle(complex(dx, dy) / np.exp(1j * pose.yaw)))
-            wanted = helm(
-                result.passage.status == Status.METRIC, result.passage.corridors, goal, 1 / rate
-            )
-        nearest = min(thing.distance(pose.place) for thing in renderer.things)
-        step = Step(
-            pose,
-            result,
-            nearest - SETTINGS.corridor_finder.boat_beam / 2,
-            bool(np.hypot(dx, dy) < ARRIVED),
+class Voyage:
+    """Iterate until arrival, collision or TIME_LIMIT. With a `rig` it runs gates; else to GOAL."""
+
+    def __init__(
+        self, renderer: Renderer, seed: int, sea: SeaState = ROUGH, rig: Sequence[Mount] = ()
+    ) -> None:
+        self.boat, self.pipeline = (
+            Boat(renderer, sea, seed, rig),
+            Pipeline(make_settings(rig) if rig else SETTINGS),
         )
-        yield step
-        if step.arrived or step.clearance < 0:
-            return
-        motion += (wanted - motion) * (1 - np.exp(-1 / rate / INERTIA))
-        run, yaw = motion[0] / rate, pose.yaw + motion[1] / rate
-        pose = replace(pose, x=pose.x + run * np.cos(yaw), y=pose.y + run * np.sin(yaw), yaw=yaw)
+        self._helm, self._gates = Helm(), GatePilot() if rig else None
+        self.gates_run = 0  # in order, and between their buoys
+
+    def look(self, time: float, pose: Pose) -> list[Result]:
+        return [
+            result
+            for frame, persons in self.boat.look(time, pose)
+            for result in self.pipeline(frame, persons)
+        ]
+
+    def _steer(self, results: list[Result], pose: Pose) -> tuple[float, float]:
+        """An answer holds until the next frame, and no longer."""
+        passage = results[-1].passage if results else Passage(Status.UNKNOWN)
+        goal: float | None = float(
+            np.angle((GOAL - complex(pose.x, pose.y)) / np.exp(1j * pose.yaw))
+        )
+        if self._gates:
+            self._gates.things = passage.map.things if passage.map else self._gates.things
+            goal = passage.pose and self._gates(passage.pose)
+        return self._helm(
+            passage.status == Status.METRIC and goal is not None,
+            passage.corridors,
+            goal or 0,
+            1 / RATE,
+        )
+
+    def _count_gate(self, start: complex, end: complex) -> None:
+        red, green = (
+            complex(t.x, t.y) for t in self.boat.renderer.things[2 * self.gates_run :][:2]
+        )
+        before, after = ((place - red) / (green - red) for place in (start, end))
+        self.gates_run += before.imag < 0 <= after.imag and 0 < after.real < 1
+
+    def __iter__(self) -> Iterator[Step]:
+        place, yaw, motion = 0j, 0.0, np.array([CRUISE, 0.0])
+        for time in np.arange(0, TIME_LIMIT, 1 / RATE).tolist():
+            pose = self.boat.sea.pose(time, place.real, place.imag, yaw)
+            results, nearest = (
+                self.look(time, pose),
+                min(thing.distance(pose.place) for thing in self.boat.renderer.things),
+            )
+            arrived = self.gates_run == GATES if self._gates else abs(GOAL - place) < ARRIVED
+            yield (
+                step := Step(
+                    time,
+                    pose,
+                    results,
+                    nearest - self.pipeline.finder.settings.boat_beam / 2,
+                    arrived,
+                )
+            )
+            if arrived or step.clearance < 0:
+                return
+            motion += (self._steer(results, pose) - motion) * (1 - np.exp(-1 / RATE / INERTIA))
+            yaw += motion[1] / RATE
+            start, place = place, place + motion[0] / RATE * np.exp(1j * yaw)
+            if self._gates:
+                self._count_gate(start, place)

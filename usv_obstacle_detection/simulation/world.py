@@ -13,6 +13,12 @@ from usv_obstacle_detection.simulation import sprites
 PANORAMA = (320, 2048)  # rows from the horizon upwards, columns all the way round
 PIXELS_A_RADIAN = PANORAMA[1] / (2 * np.pi)
 WAVE_TEXELS = 512
+MARK_PAINTS = {
+    "red": (35, 35, 215),
+    "green": (80, 160, 35),
+    "yellow": (45, 210, 235),
+    "black": (28, 26, 25),
+}
 # Each kind's picture, and its usual width and height in metres.
 KINDS: dict[str, tuple[sprites.Painter, float, float]] = {
     "buoy": (sprites.buoy, 0.7, 0.7),
@@ -35,6 +41,7 @@ class Thing:
     sprite: np.ndarray
     direction: float | None = None  # of its width, in radians from the x axis
     clearance: float = 0.0  # of its lower edge above the water
+    colour: str = ""  # of a buoy that is painted all over
 
     @classmethod
     def make(
@@ -42,6 +49,21 @@ class Thing:
     ) -> Thing:
         paint, width, height = KINDS[kind]
         return cls(kind, x, y, width * size, height * size, paint(rng))
+
+    @classmethod
+    def make_mark(cls, colour: str, x: float, y: float, rng: np.random.Generator) -> Thing:
+        """A buoy of a course, in red, green, yellow or black."""
+        paint = (np.array(MARK_PAINTS[colour]) + rng.normal(0, 8, 3)).clip(0, 255).tolist()
+        width = rng.uniform(0.45, 0.6)
+        return cls(
+            "buoy",
+            x,
+            y,
+            width,
+            width * rng.uniform(0.9, 1.4),
+            sprites.buoy(rng, paint),
+            colour=colour,
+        )
 
     def along(self, viewer: np.ndarray) -> np.ndarray:
         """The unit vector along the picture's width, seen from a place."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,6 +27,11 @@ class Track:
     unseen: float  # seconds since it was last seen
     class_id: str = OBSTACLE_CLASS
     colour: str = ""
+    # With odometry, from the map:
+    map_id: int = 0
+    ground_velocity: np.ndarray = field(default_factory=lambda: np.full(2, np.nan))
+    time_to_closest: float = math.nan
+    closest_distance: float = math.nan
 
 
 def to_cartesian(

@@ -9,12 +9,12 @@ from __future__ import annotations
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from usv_obstacle_detection.core.detections import CLASSES, COLOURS, OBSTACLE_CLASS
 from usv_obstacle_detection.geometry.frames import wrap_angle
 from usv_obstacle_detection.geometry.observation import Observation, Sectors
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
 from usv_obstacle_detection.tracking.kalman import Filters
 from usv_obstacle_detection.tracking.track import Track, time_to_collision, to_cartesian
+from usv_obstacle_detection.tracking.votes import VOTE_NAMES, add_votes, count_votes, find_clashes
 
 CONFIRMING_HITS = 3
 SURE_SCORE = 0.8  # from which a thing is believed at first sight
@@ -39,18 +39,15 @@ LEAST_SPAN = 0.005  # radians added to half a span, for the error of a small box
 NEWCOMER_COST = 6.0  # over its hits; being unsure, a new track fits anything, so old ones go first
 OTHER_COLOUR_COST = 8.0
 NO_MATCH = 1e3  # the cost of a pair outside the gate
-VOTE_MEMORY = 0.9  # share of a track's votes on class and colour that outlasts a sighting
+WIDTH_MEMORY = 0.9  # share of a track's width that outlasts a sighting
 
-_NAMES = np.array([*CLASSES, *COLOURS, ""])
-_CLASS_VOTES, _COLOUR_VOTES = slice(0, len(CLASSES)), slice(len(CLASSES), None)
-_VOTE_WEIGHTS = np.where(np.isin(_NAMES, [OBSTACLE_CLASS, ""]), 0.3, 1)  # doubt is a weak vote
 _TARGET = np.dtype(
     [
-        *((name, int) for name in ("id", "hits")),
+        *((name, int) for name in ("id", "hits", "map_id")),
         *((name, float) for name in ("born", "last_seen", "evidence", "half_span", "near", "best")),
         ("filters", float, (5, 2)),  # of bearing in the world, and inverse range
         ("width", float, 2),  # metres times a weight, and that weight
-        ("votes", float, len(_NAMES)),
+        ("votes", float, len(VOTE_NAMES)),
     ]
 )
 
@@ -74,17 +71,11 @@ class Tracker:
         seen = things.pick(nearest)
         half_spans = (seen.spans[:, 1] - seen.spans[:, 0]) / 2
         measured = np.column_stack([seen.spans[:, 0] + half_spans, 1 / seen.best])
-        votes = (
-            (seen.classes[:, None] == _NAMES) | (seen.colours[:, None] == _NAMES)
-        ) * _VOTE_WEIGHTS
         size_costs = (
             np.log((half_spans + LEAST_SPAN) / (targets["half_span"][:, None] + LEAST_SPAN))
             / SPAN_SCATTER
         ) ** 2
-        colours = self._name(targets)[1][:, None]
-        costs = size_costs + OTHER_COLOUR_COST * (
-            (colours != seen.colours) & (colours != "") & (seen.colours != "")
-        )
+        costs = size_costs + OTHER_COLOUR_COST * find_clashes(targets["votes"], seen)
         if heading is not None and self._imu_heading is not None:
             self._heading += float(wrap_angle(np.array(heading - self._imu_heading)))
         else:
@@ -106,7 +97,10 @@ class Tracker:
             ** 2
         )
         rows, matched = _assign(targets, measured, noise, half_spans, costs)
+        known = targets["filters"][rows, 0, 0]
+        unwrapped = known + wrap_angle(measured[matched, 0] - known)
         own = self._start(measured, noise)
+        measured[matched, 0] = unwrapped
         own[matched] = targets[rows]
         own["filters"][matched] = np.stack(
             _get_filters(targets[rows]).correct(measured[matched], noise[matched]), 1
@@ -123,20 +117,25 @@ class Tracker:
             seen.near,
             seen.best,
         )
-        own["votes"] = VOTE_MEMORY * own["votes"] + votes
+        own["votes"] = add_votes(own["votes"], seen)
         # A width counts as far as its range is sure.
         width, sureness = (
             2 * np.tan(half_spans.clip(max=1.3)) * seen.best.clip(max=MAX_RANGE),
             measured[:, 1] ** 2 / noise[:, 1] + 1e-9,
         )
-        own["width"] = VOTE_MEMORY * own["width"] + np.column_stack([width * sureness, sureness])
+        own["width"] = WIDTH_MEMORY * own["width"] + np.column_stack([width * sureness, sureness])
 
         missed = np.delete(targets, rows)
         missed["evidence"] -= MISS * weight * (missed["hits"] < CONFIRMING_HITS)
         self._targets = np.concatenate([own, missed[~self._are_covered(missed, seen)][:MAX_TRACKS]])
-        believed = things.scores >= SURE_SCORE
+        believed, self._nearest = things.scores >= SURE_SCORE, nearest
         believed[nearest] |= (own["evidence"] >= BELIEF) & (own["hits"] > 1)
         return believed
+
+    def link(self, map_ids: np.ndarray) -> None:
+        """Note what each of the last update's things is in the map; 0 for nothing."""
+        own, ids = self._targets["map_id"][: len(self._nearest)], map_ids[self._nearest]
+        own[ids > 0] = ids[ids > 0]
 
     def _predict(self, seconds: float, observation: Observation) -> np.ndarray:
         """The targets that are still remembered: the longer a thing was seen, the longer it is."""
@@ -175,12 +174,12 @@ class Tracker:
         self, targets: np.ndarray, bearings: np.ndarray, costs: np.ndarray, seconds: float
     ) -> float:
         """Our own turn since the last frame: the shift that lines up most things with tracks."""
-        shifts = targets["filters"][:, 0, :1] - self._heading - bearings
+        shifts = wrap_angle(targets["filters"][:, 0, :1] - self._heading - bearings)
         shifts = shifts[(costs < 1) & (np.abs(shifts) < MAX_YAW_RATE * seconds)][: 4 * MAX_TRACKS]
         agree = np.abs(shifts[:, None] - shifts) < SAME_TURN
-        if (votes := agree.sum(axis=1)).max(initial=0) < 2:
+        if (support := agree.sum(axis=1)).max(initial=0) < 2:
             return 0.0
-        return float(shifts[agree[(votes - 10 * np.abs(shifts)).argmax()]].mean())
+        return float(shifts[agree[(support - 10 * np.abs(shifts)).argmax()]].mean())
 
     def _are_covered(self, missed: np.ndarray, seen: Sectors) -> np.ndarray:
         """A wide track that other boxes now cover has not dropped out: it has merged, or split."""
@@ -195,14 +194,6 @@ class Tracker:
         )
         return wide & (overlap & (seen.best < 1.3 * missed["best"][:, None])).any(axis=1)
 
-    @staticmethod
-    def _name(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        classes, colours = (
-            _NAMES[part][targets["votes"][:, part].argmax(axis=1)]
-            for part in (_CLASS_VOTES, _COLOUR_VOTES)
-        )
-        return classes, colours
-
     def _locate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Bearings and ranges. An unseen thing does not race off, whatever its filter says."""
         bearings, inverse_ranges = targets["filters"][:, 0].T
@@ -210,7 +201,9 @@ class Tracker:
         nearest = np.maximum(targets["best"] - COASTING_SPEED * unseen, targets["best"] / 2).clip(
             max=MAX_RANGE
         )
-        return bearings - self._heading, np.where(unseen > 0, np.maximum(ranges, nearest), ranges)
+        return wrap_angle(bearings - self._heading), np.where(
+            unseen > 0, np.maximum(ranges, nearest), ranges
+        )
 
     def _are_confirmed(self, targets: np.ndarray) -> np.ndarray:
         return (targets["hits"] >= CONFIRMING_HITS) & (targets["evidence"] >= BELIEF)
@@ -226,7 +219,7 @@ class Tracker:
         bearings, best = self._locate(missed)
         near = missed["near"] * (best / missed["best"].clip(max=MAX_RANGE)).clip(max=1)
         spans = bearings[:, None] + missed["half_span"][:, None] * [-1, 1]
-        return Sectors(spans, near, best, np.ones(len(best)), *self._name(missed))
+        return Sectors(spans, near, best, np.ones(len(best)), *count_votes(missed["votes"]))
 
     def report(self, half_width: float) -> list[Track]:
         """Nearest first. `half_width` is half the own boat's beam, plus the margin."""
@@ -254,14 +247,14 @@ class Tracker:
             (targets["near"] / targets["best"]).clip(max=1),
         )
         (classes, colours), unseen, tracks = (
-            self._name(targets),
+            count_votes(targets["votes"]),
             self._time - targets["last_seen"],
             [],
         )
         for i in np.argsort(ranges).tolist():
             seconds = float(shares[i]) * time_to_collision(states[i], half_width + widths[i] / 2)
             motion = states[i, :2], states[i, 2:], covariances[i], float(widths[i]), seconds
-            names = str(classes[i]), str(colours[i])
+            names = str(classes[i]), str(colours[i]), int(targets["map_id"][i])
             tracks.append(
                 Track(int(targets["id"][i]), *motion, bool(confirmed[i]), float(unseen[i]), *names)
             )
@@ -280,7 +273,9 @@ def _assign(
     variances[..., 0] += (
         half_spans - targets["half_span"][:, None]
     ) ** 2  # a box that splits or merges
-    costs = costs + ((measured - targets["filters"][:, None, 0]) ** 2 / variances).sum(axis=2)
+    costs = costs + (wrap_angle(measured - targets["filters"][:, None, 0]) ** 2 / variances).sum(
+        axis=2
+    )
     costs = np.where(costs < GATE, costs + NEWCOMER_COST / targets["hits"][:, None], NO_MATCH)
     rows, columns = linear_sum_assignment(np.minimum(costs, GATE + NEWCOMER_COST))
     kept = costs[rows, columns] < NO_MATCH

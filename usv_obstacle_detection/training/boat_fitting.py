@@ -16,10 +16,10 @@ from usv_obstacle_detection.boats.persons import (
     diagonals,
     match_carriers,
 )
-from usv_obstacle_detection.core.box_files import BoxRecord
 from usv_obstacle_detection.core.boxes import box_centres
 from usv_obstacle_detection.core.detections import BOAT, PERSON, parse_name
 from usv_obstacle_detection.core.intervals import coverage, shared_length
+from usv_obstacle_detection.datasets.box_files import BoxRecord
 from usv_obstacle_detection.errors import InputError
 
 MIN_PAIRS, MAX_PAIRS = 50, 6000  # more than the latter are thinned evenly

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from rich.progress import track
 
+from usv_obstacle_detection.datasets.masks import read_mask
 from usv_obstacle_detection.datasets.pictures import Picture
-from usv_obstacle_detection.datasets.sites import Site, read_mask
+from usv_obstacle_detection.datasets.sites import Site
 from usv_obstacle_detection.training.crops import Crops, Pool
 from usv_obstacle_detection.training.examples import CutOut, Example
 from usv_obstacle_detection.training.pseudo_labels import locate, read_example, tidy

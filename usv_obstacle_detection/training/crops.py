@@ -44,7 +44,7 @@ MAX_ZOOM = 1.7
 BLIND_SHARE = 0.02
 OBSCURED_SHARE = 0.1
 SPOILT_SHARE = 0.5
-TRUE_HUE_SHARE = 0.75
+TRUE_HUE_SHARE = 0.82
 ONE_SIDED_SHARE = 0.06  # of crops that lie wholly above or wholly below the water's edge
 
 
@@ -129,8 +129,12 @@ class Crops(torch.utils.data.Dataset[Batch]):
         example = _keep_one_side(rng, example) if rng.random() < ONE_SIDED_SHARE else example
         crop = _cut_window(rng, example, upright, shape)
         crop = repaint_buoys(rng, crop) if rng.random() < 0.4 else crop
+        if rng.random() < 0.27:
+            for _ in range(rng.integers(3)):
+                crop = self._paster.paste_ashore(rng, crop)
+            scenery.mirror_the_shore(rng, crop.image, crop.labels)
         for change, share in (
-            (scenery.mirror_the_shore, 0.2),
+            (scenery.add_foam, 0.25),
             (scenery.tint_the_water, 0.2),
             (scenery.add_glitter, 0.12),
         ):

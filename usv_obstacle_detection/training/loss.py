@@ -13,7 +13,7 @@ from usv_obstacle_detection.training.crops import Batch
 PRIOR_SHARE = 0.3
 OBSCURED_SHARE = 1.0
 THING_SHARE = 1500.0  # pixels of mask that one thing weighs as much as
-BOX_SHARE, NAME_SHARE = 0.6, 1.3  # beside the heat; and class and colour beside the box
+BOX_SHARE, NAME_SHARE = 0.6, 2.4  # beside the heat; and class and colour beside the box
 SCALE_SHARE = 0.005
 HARD_PIXELS = 2.0  # a pixel that is wholly wrong weighs this much more
 

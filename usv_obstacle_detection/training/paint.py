@@ -13,13 +13,13 @@ from usv_obstacle_detection.training.examples import OTHER_COLOUR, Example
 PAINTS = {
     "red": ([25, 20, 150], [70, 70, 255]),
     "green": ([30, 110, 15], [140, 190, 50]),
-    "yellow": ([20, 170, 200], [120, 240, 250]),
-    "black": ([10, 9, 8], [52, 42, 38]),
-    "white": ([190, 190, 185], [255, 255, 255]),
+    "yellow": ([20, 170, 200], [140, 235, 245]),
+    "black": ([10, 9, 8], [68, 46, 38]),  # a glossy one takes on the sky's blue
+    "white": ([190, 185, 178], [255, 255, 250]),
     "blue": ([130, 45, 10], [235, 120, 45]),
     OTHER_COLOUR: ([10, 110, 225], [40, 140, 255]),  # orange
 }
-SHARES = [0.13, 0.14, 0.12, 0.27, 0.2, 0.1, 0.04]  # real frames have few black or white ones
+SHARES = [0.13, 0.14, 0.13, 0.29, 0.17, 0.11, 0.03]  # real frames have few black or white ones
 VIVID = 35  # grey levels by which a buoy's hue must differ from the water's, to be told from it
 
 

@@ -108,7 +108,11 @@ class Paster:
         aspect = log_uniform(rng, *aspects) if aspects else sprite.shape[1] / sprite.shape[0]
         # A thing's height in the picture grows with its foot's distance below the horizon.
         depth = foot - rows[0] + 6
-        side = log_uniform(rng, 40, 280) if large else log_uniform(rng, 3.8, min(50, 10 + depth))
+        side = (
+            log_uniform(rng, 40, 280)
+            if large
+            else log_uniform(rng, max(3.8, 0.08 * depth), min(50, 10 + depth))
+        )
         if aspects is None:  # enlarged much, a cut-out is as soft as a reflection
             side = min(side, (2.2 if large else 1.3) * np.sqrt(sprite.shape[0] * sprite.shape[1]))
         side = min(side, 260 * aspect**0.5)
@@ -144,6 +148,22 @@ class Paster:
         pasted = replace(things, xyxy=shares * np.tile(extent, 2) + [x + 1, y + 1] * 2)
         if not shows or np.count_nonzero(covered) < 0.5 * np.count_nonzero(sprite[..., 3] > 115):
             pasted = replace(pasted, classes=np.full(len(pasted), DOUBTFUL))
+        return example._replace(things=Detections.join(example.cover(covered).things, pasted))
+
+    def paste_ashore(self, rng: np.random.Generator, example: Example) -> Example:
+        """A tower or a sign on the land, whose mirror image will lie far out on the water."""
+        image, labels = example.image, example.labels
+        column = int(rng.integers(labels.shape[1]))
+        if (edge := int((labels[:, column] == WATER).argmax())) < 24:
+            return example
+        cut_outs = self._large[rng.integers(len(self._large))].cut_outs
+        height, aspect = log_uniform(rng, 12, edge), log_uniform(rng, 0.12, 1.5)
+        sprite = cv2.resize(
+            cut_outs[rng.integers(len(cut_outs))].bgra, (max(3, int(height * aspect)), int(height))
+        )
+        x, y = column - sprite.shape[1] // 2, int(edge - height - rng.uniform(4, edge / 3 + 4))
+        labels[covered := _stamp(image, sprite, x, y, labels != WATER)] = OBSTACLE
+        pasted = Detections.of([[x, y, x + sprite.shape[1], y + len(sprite)]], 1, DOUBTFUL)
         return example._replace(things=Detections.join(example.cover(covered).things, pasted))
 
     @staticmethod

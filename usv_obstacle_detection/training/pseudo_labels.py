@@ -13,7 +13,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.core.box_files import read_box_file
 from usv_obstacle_detection.core.boxes import box_intersections, box_iou, box_sides
 from usv_obstacle_detection.core.detections import (
     BOAT,
@@ -24,11 +23,13 @@ from usv_obstacle_detection.core.detections import (
 )
 from usv_obstacle_detection.core.images import read_image, resize
 from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.datasets.box_files import read_box_file
+from usv_obstacle_detection.datasets.masks import read_mask
 from usv_obstacle_detection.datasets.pictures import Picture
-from usv_obstacle_detection.datasets.sites import read_mask
 from usv_obstacle_detection.training.examples import DOUBTFUL, UNCLASSED, CutOut, Example
 
 SPECK = 0.004  # share of the frame
+SPILL = 0.016  # share of the frame's longer side
 CUT_OUT_SIDE = 12  # pixels; smaller things are too blurred to paste elsewhere
 LARGE_BOX = 70**2  # pixels from which the region teacher can tell water inside a box
 MAX_SIDE = 1280  # pixels at which a picture is held
@@ -99,6 +100,10 @@ def read_example(folder: Path, picture: Picture) -> tuple[Example, list[CutOut]]
     """The regions with the outlined things drawn in."""
     image, things = read_image(picture.path), name_classes(read_boxes(folder, "outlines", picture))
     labels = tidy(read_mask(locate(folder, "regions", picture)), specks=True)
+    # The teacher's patches are coarse, and its shore spills over onto the water.
+    reach = np.ones((1 + 2 * round(SPILL * max(labels.shape)),) * 2, np.uint8)
+    near_water = cv2.dilate((labels == WATER).view(np.uint8), reach) > 0
+    labels[near_water & (labels != WATER)] = UNKNOWN
     numbers = read_mask(locate(folder, "outlines", picture))
     guesses = read_boxes(folder, "detections", picture).xyxy
     guesses = guesses[(box_iou(guesses, things.xyxy) < 0.4).all(axis=1)]

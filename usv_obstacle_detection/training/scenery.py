@@ -34,7 +34,7 @@ def mirror_the_shore(rng: np.random.Generator, image: np.ndarray, labels: np.nda
     y = 2 * edge - np.arange(height, dtype=np.float32)[:, None] + 1.5 * sway
     mirrored = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     mirrored = cv2.convertScaleAbs(cv2.blur(mirrored, (1, 3)), alpha=rng.uniform(0.6, 0.95))
-    blend(image, mirrored, water * np.float32(rng.uniform(0.3, 0.85)))
+    blend(image, mirrored, water * np.float32(rng.uniform(0.35, 0.95)))
 
 
 def tint_the_water(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) -> None:
@@ -91,3 +91,17 @@ def add_wall(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) ->
         )
     labels[covered := (y < foot) & span] = OBSTACLE
     return covered
+
+
+def add_foam(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) -> None:
+    """Flecks and bubbles near the bow: far too small, at that range, to be things."""
+    water, flecks = labels == WATER, np.zeros(labels.shape, np.float32)
+    depth = np.arange(len(labels))[:, None] - water.argmax(axis=0)
+    if len(places := np.argwhere((water & (depth > 45))[::4, ::4]) * 4):
+        for y, x in places[rng.integers(len(places), size=rng.integers(1, 8))]:
+            for dx, dy in rng.normal(0, depth[y, x] / 60, (rng.integers(1, 5), 2)) * (1.6, 0.7):
+                radius = int(16 * rng.uniform(0.4, max(0.6, depth[y, x] / 70)))
+                centre = int(16 * (x + dx)), int(16 * (y + dy))
+                cv2.circle(flecks, centre, radius, (rng.uniform(0.3, 1),), -1, shift=4)
+        pale = np.full_like(image, rng.uniform(150, 255))
+        blend(image, pale, cv2.GaussianBlur(flecks, (3, 3), 0.7) * water)

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from rich.progress import track
 
-from usv_obstacle_detection.core.box_files import BoxRecord, write_box_file
 from usv_obstacle_detection.core.boxes import box_iou, box_sides, box_sizes
 from usv_obstacle_detection.core.detections import BOAT, PERSON, Detections
 from usv_obstacle_detection.core.images import read_image, write_image
 from usv_obstacle_detection.core.labels import NOT_WATER
+from usv_obstacle_detection.datasets.box_files import BoxRecord, write_box_file
 from usv_obstacle_detection.datasets.pictures import Picture
 from usv_obstacle_detection.datasets.sites import Site
 from usv_obstacle_detection.training.pseudo_labels import locate, name_classes, read_boxes

@@ -1,4 +1,4 @@
-"""Boxes stored per frame: JSON lines, the `frames.jsonl` of a run, or COCO JSON."""
+"""Boxes stored per frame: JSON lines, the `frames.jsonl` of a run, COCO JSON, or YOLO's labels."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.detections import Detections, to_rows
+from usv_obstacle_detection.datasets.yolo_labels import find_yolo_labels, read_yolo_labels
 from usv_obstacle_detection.errors import InputError
 
 
@@ -31,19 +32,41 @@ def _frame(record: dict[str, Any]) -> BoxRecord:
     return BoxRecord(str(record.get("image", "")), (width, height), found)
 
 
+def _to_key(value: object) -> str:
+    """Tools write the same id as 1, 1.0 or "1"."""
+    return str(value).strip().removesuffix(".0")
+
+
 def _coco_records(coco: dict[str, Any]) -> list[dict[str, Any]]:
-    names = {category["id"]: category["name"] for category in coco["categories"]}
+    names = {_to_key(category["id"]): category["name"] for category in coco["categories"]}
     boxes = defaultdict(list)
     for note in coco["annotations"]:
         if not note.get("iscrowd"):
-            x, y, w, h = note["bbox"]
-            box = {"class": names[note["category_id"]], "x1": x, "y1": y, "x2": x + w, "y2": y + h}
-            boxes[note["image_id"]].append(box)
-    return [{**i, "image": i.get("file_name", ""), "boxes": boxes[i["id"]]} for i in coco["images"]]
+            x, y, w, h = map(float, note["bbox"])
+            box = {
+                "class": names[_to_key(note["category_id"])],
+                "x1": x,
+                "y1": y,
+                "x2": x + w,
+                "y2": y + h,
+            }
+            boxes[_to_key(note["image_id"])].append(box)
+    if strays := boxes.keys() - {_to_key(image["id"]) for image in coco["images"]}:
+        raise ValueError(f"there is no image with the id {min(strays)}")
+    return [
+        {**i, "image": i.get("file_name", ""), "boxes": boxes[_to_key(i["id"])]}
+        for i in coco["images"]
+    ]
+
+
+def is_box_file(path: Path) -> bool:
+    return path.suffix.lower() in (".json", ".jsonl", ".ndjson") or bool(find_yolo_labels(path))
 
 
 def read_box_file(path: Path) -> list[BoxRecord]:
-    """Read COCO JSON (`.json`) or one JSON object a line (any other suffix)."""
+    """Read YOLO's labels (a folder), COCO JSON (`.json`), or one JSON object a line."""
+    if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):
+        return [BoxRecord(str(image), size, boxes) for image, size, boxes in read_yolo_labels(path)]
     place = str(path)
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -59,15 +82,6 @@ def read_box_file(path: Path) -> list[BoxRecord]:
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{place}: not a record of boxes ({error})") from error
     return frames
-
-
-def to_rows(boxes: Detections) -> list[dict[str, Any]]:
-    keys = "x1", "y1", "x2", "y2", "score", "class", "colour"
-    columns = *boxes.xyxy.round(4).T, boxes.scores.round(4), boxes.classes, boxes.colours
-    return [
-        dict(zip(keys, row, strict=True))
-        for row in zip(*(c.tolist() for c in columns), strict=True)
-    ]
 
 
 def write_box_file(path: Path, record: BoxRecord) -> None:
