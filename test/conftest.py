@@ -27,3 +27,12 @@ def detector():
 def frame():
     """A rendered frame with a buoy 6 m ahead and 2 m to port."""
     return rendered([("buoy", 6, 2)]).bgr
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where the real frames are, so is all else: only a GPU may be missing."""
+    report = yield
+    if report.skipped and os.environ.get("USV_DATA") and "GPU" not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"skipped, with USV_DATA set: {report.longrepr}"
+    return report

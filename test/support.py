@@ -1,17 +1,29 @@
 """Scenes, models and bags that several test files make."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper, save_model
+from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 from usv_obstacle_detection.cli import app
+from usv_obstacle_detection.core.scene import EdgeEnd, SeaEdge
 from usv_obstacle_detection.messages import build
+from usv_obstacle_detection.pipeline.sensors import IMU_TYPE, ODOMETRY_TYPE, STATIC_TF
 from usv_obstacle_detection.recordings.bag_writer import BagWriter
+from usv_obstacle_detection.settings import FinderSettings
+from usv_obstacle_detection.simulation.boat import ROUGH, Boat
 from usv_obstacle_detection.simulation.renderer import Pose, Renderer
+from usv_obstacle_detection.simulation.voyage import TWO_CAMERAS
 from usv_obstacle_detection.simulation.world import Thing, Weather
 
 HFOV = 80.0
+LEVEL = (0, 0, 0, 1)
+METRES = FinderSettings(camera_height=1, hfov=HFOV)
+MARKUP = "<img src=x onerror=alert(1)> $(a) 'b'"  # a file name that must stay text
+VERSION_1 = Path(__file__).with_name("version_1")
 LIMIT = 120  # seconds for any child process
 START = 1_700_000_000 * 10**9
 
@@ -83,5 +95,64 @@ def write_bag(folder, frames, topic="/camera/image_raw", orientations=None):
             bag.write("/imu/data", stamp, build.imu(head, orientations[index]))
             bag.write("/camera/camera_info", stamp, camera_info(head, *bgr.shape[1::-1]))
         bag.write(topic, stamp + 1000, build.image(head, bgr))
+    bag.close()
+    return folder
+
+
+def quaternion(roll=0, pitch=0, yaw=0):
+    return Rotation.from_euler("xyz", [roll, pitch, yaw]).as_quat().tolist()
+
+
+def clear_ahead(passage):
+    """Metres; 0 with no corridor dead ahead."""
+    return max(
+        (c.clear_range for c in passage.corridors if c.right_bearing <= 0 <= c.left_bearing),
+        default=0,
+    )
+
+
+def flat_sea():
+    """The edge that a level camera sees, at 1280 x 720."""
+    return SeaEdge(
+        1280, 720, np.full(1280, 360), np.full(1280, EdgeEnd.HORIZON, np.uint8), np.full(1280, 720)
+    )
+
+
+def project_buoy(x, y, height=1.0, size=0.3):
+    """Its exact box in that camera."""
+    scale = 640 / np.tan(np.radians(HFOV / 2)) / x
+    return np.array([640, 360] * 2) + scale * np.array(
+        [-y - size / 2, height - size, size / 2 - y, height]
+    )
+
+
+def gate():
+    """A red and a green buoy, 9 m ahead and 2.5 m to each side."""
+    world, rng = renderer(), np.random.default_rng(0)
+    world.things = [Thing.make_mark("red", 9, 2.5, rng), Thing.make_mark("green", 9, -2.5, rng)]
+    return world
+
+
+def write_voyage(folder):
+    """Two cameras, TF, IMU, odometry and fixes, on the way north through the gate from 0 N, 0 E."""
+    bag, boat = BagWriter(folder), Boat(gate(), ROUGH, 0, TWO_CAMERAS)
+    topics = {STATIC_TF: "/tf_static", IMU_TYPE: "/imu", ODOMETRY_TYPE: "/odom"}
+    for time in np.arange(0, 5, 0.2).tolist():
+        sensed = boat.sense(time, 1.5 * time, 0, 0)
+        frames = [frame for frame, _ in boat.look(time, ROUGH.pose(time, 1.5 * time, 0, 0))]
+        head = build.header(stamp := frames[0].stamp, "gps")
+        for kind, message in sensed:
+            bag.write(topics[kind], stamp, message)
+        bag.write(
+            "/fix",
+            stamp + 1,
+            build.message("sensor_msgs/NavSatFix", header=head, latitude=1.5 * time / 110_574),
+        )
+        for frame in frames:
+            bag.write(
+                f"/camera{frame.camera}/image",
+                stamp + 2 + frame.camera,
+                build.image(build.header(stamp, frame.frame_id), frame.read()),
+            )
     bag.close()
     return folder

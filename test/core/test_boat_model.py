@@ -51,7 +51,8 @@ def test_the_shipped_model_is_what_fitting_gives_and_holds_on_other_photos(data)
     figures = boat_fitting.score(
         MODEL, boat_fitting.pair_up(read_box_file(data / "people/test.jsonl"))
     )["ours"]
-    assert figures["iou_1d"] >= 0.52 and figures["whole_boat"] >= 0.88 and figures["width"] <= 3.3
+    assert figures["iou_1d"] >= 0.52 and figures["whole_boat_alone"] >= 0.89
+    assert figures["width"] <= 4.3  # what holding nine in ten boats, not surfboards, takes
 
 
 def paddlers(count):

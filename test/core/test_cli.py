@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import LIMIT, cli, fake_yolo, renderer, write_bag
+from support import LIMIT, cli, fake_yolo, renderer, rippled, write_bag
 
 from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.errors import InputError
@@ -105,7 +105,7 @@ def test_a_bag_with_imu_calibration_and_yolo_gives_metres_and_the_mounting(tmp_p
     last = lines(tmp_path / "out")[-1]
     assert last["status"] == "metric" and {"imu", "detections"} < set(last["sources"])
     assert last["boxes"][0]["class"] == "person" and len(last["hidden_boats"]) == 1
-    assert any(track["position"] == pytest.approx([7, 2], abs=0.6) for track in last["tracks"])
+    assert last["tracks"][0]["position"] == pytest.approx([7, 2], abs=0.6)
     assert cv2.imread(str(tmp_path / "out/overlays/000000.jpg")).shape[1] == 512 + 288
 
 
@@ -135,10 +135,48 @@ def test_hull_proposal_on_a_real_boat(data, tmp_path):
     assert mask[160:][water[160:] == 0].mean() > 0.97 and mask[water > 0.5].mean() < 0.15
 
 
-def test_the_demo_runs_twice(tmp_path):
-    for _ in range(2):
-        assert str(tmp_path / "overlays") in cli("demo", "--out", tmp_path, "--frames", 3)
+def test_the_demo_arrives_and_can_be_run_again(tmp_path):
+    assert "arrived" in cli("demo", "--out", tmp_path).splitlines()[-1]
+    assert any(line["hidden_boats"] for line in lines(tmp_path))
+    assert str(tmp_path / "index.html") in cli("demo", "--out", tmp_path, "--frames", 3)
     assert [line["status"] for line in lines(tmp_path)] == ["metric"] * 3
+
+
+def test_overwriting_spares_what_no_run_wrote_and_a_failed_run_spares_the_old(tmp_path, frame):
+    cv2.imwrite(str(image := tmp_path / "a.png"), frame)
+    cli("run", image, "--out", out := tmp_path / "out")
+    (out / "bag").mkdir()
+    for name in (mine := ["bag/trip_0.mcap", "masks/mine.png", "notes.txt"]):
+        (out / name).write_text("mine")
+    cli("run", image, "--out", out, "--overwrite")
+    with pytest.raises(InputError, match="not from a run"):
+        cli("run", image, "--out", out, "--overwrite", "--bag")
+    cv2.imwrite(str(tmp_path / "hull.png"), np.eye(99, dtype=np.uint8) * 255)
+    with pytest.raises(InputError, match="no frame could be used"):
+        cli("run", image, "--out", out, "--overwrite", "--hull-mask", tmp_path / "hull.png")
+    assert all((out / name).read_text() == "mine" for name in mine)
+    assert lines(out)[0]["status"] == "image_only" and (out / "masks/a.png").exists()
+
+
+def test_a_result_bag_is_small_and_in_what_humble_plays(tmp_path):
+    frames = [rippled(renderer(size=(1280, 720))(Pose()).bgr, seed) for seed in range(5)]
+    cli(
+        "run",
+        video(tmp_path / "a.avi", frames),
+        "--out",
+        tmp_path / "out",
+        "--bag",
+        "--no-overlays",
+        "--camera-height",
+        1,
+        "--hfov",
+        80,
+    )
+    (storage,) = (tmp_path / "out/bag").glob("*.db3")
+    assert (
+        storage.stat().st_size < 300_000
+        and "/overlay" not in storage.with_name("metadata.yaml").read_text()
+    )
 
 
 def test_bench_reports_ratios_and_stages():
@@ -205,6 +243,8 @@ def test_the_wheel_holds_all_that_the_package_reads(tmp_path):
         "SeaEdge.msg",
         "scribble.html",
         "report.html",
+        "review.js",
+        "style.css",
     } < names
 
 

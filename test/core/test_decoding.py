@@ -184,3 +184,10 @@ def test_we_decode_as_cv_bridge_does_and_it_reads_what_we_publish(frame, detecto
     assert len(compared) >= 36
     for message, pixels in compared:
         assert np.abs(FrameDecoder()(message).astype(int) - pixels).max() <= 1, message.encoding
+
+
+def test_a_bayer_jpeg_that_was_made_grey_is_not_demosaiced_again(frame):
+    grey = frame[..., 1].copy()
+    grey[::2, ::2] = 0  # a mosaic would turn this into a colour
+    bgr = FrameDecoder()(packed(grey, "bayer_rggb8; jpeg compressed mono8", ".jpg"))
+    assert (bgr[..., 0] == bgr[..., 2]).all()

@@ -11,7 +11,7 @@ from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.mask_scores import count_masks, mask_figures
 from usv_obstacle_detection.evaluation.protocol import Marks, count_marks
 
-VIEW = rendered([("buoy", 6, 2)])
+VIEW = rendered([("buoy", 6, 2)], shore=True)
 BUOY = np.array(Marks.from_labels(VIEW.labels).small[0])
 
 
@@ -113,18 +113,12 @@ def test_a_method_and_its_masks_score_alike_and_names_stay_text(tmp_path):
     )
     assert own["sets"]["site"]["water_iou"] > 0.98 and own["sets"]["site"]["box_f"] == 1
     assert all(row["water_iou"] > 0.95 for row in own["robustness of site"].values())
-    assert own["boxed things by size: count, marked, marked with water beside"]["8-inf"] == [
-        1,
-        1,
-        1,
-    ]
-    page = (tmp_path / "out/report.html").read_text()
-    assert (
-        name not in page
-        and "&lt;img src=x" in page
-        and "data:image/jpeg" in page
-        and "http" not in page
-    )
+    assert [
+        (row["safe"], row["found"], row["colour_right"])
+        for row in own["boxes, classes and colours"].values()
+    ] == [(1, 1, None)]
+    assert own["weights"]["name"] == "the shipped weights"
+    assert name not in (tmp_path / "out/report.html").read_text()
     cli("run", tmp_path / "site/images", "--out", tmp_path / "run")
     assert scores(tmp_path, tmp_path / "site", "--masks", tmp_path / "run")["sets"] == own["sets"]
 
@@ -141,13 +135,17 @@ def test_modd_and_modd2(tmp_path):
         tmp_path / "modd/data/01/gt.mat",
         {"horizonts": cell(edge), "smallobjects": cell(box[:, None]), "largeobjects": cell([])},
     )
-    write(tmp_path / "modd2/video_data/kope/frames/00000007L.jpg", VIEW.bgr)
-    (folder := tmp_path / "modd2/annotationsV2/kope/ground_truth").mkdir(parents=True)
-    savemat(
-        folder / "00000007L.mat",
-        {"annotations": {"sea_edge": edge, "obstacles": [[*box[:2], *(box[2:] - box[:2])]]}},
-    )
+    for name in ("kope", "piran"):
+        (folder := tmp_path / f"modd2/annotationsV2/{name}/ground_truth").mkdir(parents=True)
+        unseen = [[400, 250, 5, 5], [300, 250, 4, 6]]  # the second is too small to count
+        things = [[*box[:2], *(BUOY[2:] - BUOY[:2])], *unseen * (name == "piran")]
+        for stem in ("00000006L", "00000007L"):
+            write(tmp_path / f"modd2/video_data/{name}/frames/{stem}.jpg", VIEW.bgr)
+            savemat(
+                folder / f"{stem}.mat", {"annotations": {"sea_edge": edge, "obstacles": things}}
+            )
     sets = scores(tmp_path, tmp_path / "modd", tmp_path / "modd2")["sets"]
     assert (
         sets["01"] == sets["kope"] and sets["01"]["box_f"] == 1 and sets["01"]["edge_rmse"] < 0.01
     )
+    assert (sets["all of MODD2"]["frames"], sets["all of MODD2"]["box_recall"]) == (2, 0.6667)

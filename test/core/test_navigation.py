@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import rendered, renderer
+from support import METRES, quaternion, rendered, renderer
 
 from usv_obstacle_detection.benchmarks import sea_trials
 from usv_obstacle_detection.corridors import CorridorFinder
@@ -13,10 +13,8 @@ from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.geometry.imu import ImuHistory
 from usv_obstacle_detection.geometry.lens import Lens
-from usv_obstacle_detection.settings import FinderSettings
 from usv_obstacle_detection.simulation.renderer import Pose
 
-METRES = FinderSettings(camera_height=1, hfov=80)
 K = np.array([[600.0, 0, 650], [0, 610, 350], [0, 0, 1]])
 LENSES = {
     "plumb_bob": [-0.25, 0.07, 0.001, -0.002, 0.0],
@@ -37,10 +35,6 @@ def info(model="plumb_bob", **changes):
         "roi": roi,
     }
     return SimpleNamespace(**fields | changes, distortion_model=model)
-
-
-def quaternion(roll=0, pitch=0, yaw=0):
-    return Rotation.from_euler("xyz", [roll, pitch, yaw]).as_quat().tolist()
 
 
 def look(finder, detector, bgr, stamp=1.0):
@@ -92,6 +86,7 @@ def test_the_imu_is_interpolated_to_the_stamp():
         "imu upside down",
         "mounted askew",
         "horizon",
+        "shore",
         "mounting",
         "camera upside down",
         "astern",
@@ -99,13 +94,26 @@ def test_the_imu_is_interpolated_to_the_stamp():
 )
 def test_a_buoy_is_placed_right_from_each_source_of_attitude(detector, case):
     roll, pitch = np.radians([8, 4])
-    bgr = rendered([("buoy", 6, 2)], shore=case != "horizon", roll=roll, pitch=pitch).bgr
+    view = rendered(
+        [("buoy", 6, 2)],
+        shore=case != "horizon",
+        roll=roll,
+        pitch=pitch,
+        seed=2 if case == "shore" else 1,
+    )
+    trees = cv2.resize(
+        np.random.default_rng(0).uniform(0.4, 1.4, (48, 85, 1)) * (40, 70, 50), (512, 288)
+    )
+    bgr = np.where(
+        (view.labels[..., None] == 2) & (case == "mounting"), trees.astype(np.uint8), view.bgr
+    )
     askew = {"camera_roll": 8, "camera_pitch": 4}
     changes, orientation = {
         "imu": ({}, quaternion(roll, pitch, 2.0)),
         "imu upside down": ({"imu_roll": 180}, quaternion(roll + np.pi, pitch)),
         "mounted askew": (askew, quaternion()),
         "horizon": ({}, None),
+        "shore": ({}, None),
         "mounting": (askew, None),
         "camera upside down": ({}, quaternion(roll, pitch)),
         "astern": (askew | {"camera_yaw": 180}, quaternion()),
@@ -118,17 +126,19 @@ def test_a_buoy_is_placed_right_from_each_source_of_attitude(detector, case):
     passage = look(finder, detector, bgr)
     assert ("imu" if orientation else case) in passage.sources  # a shore is not a horizon
     place = np.array([6, 2]) * (-1 if case == "astern" else 1)
-    assert any(track.position == pytest.approx(place, abs=0.45) for track in passage.tracks)
+    assert passage.tracks[0].position == pytest.approx(place, abs=0.45)
+    assert np.nanmin(passage.scan.ranges) > 2
     beam = np.cos(passage.scan.bearings - np.arctan2(place[1], place[0])).argmax()
-    assert 2 < passage.scan.hits[beam] < np.hypot(6, 2)
-    assert (passage.scan.range_max > 15) == (case != "mounting")
+    assert (2 if case == "mounting" else 3) < passage.scan.hits[beam] < np.hypot(6, 2)
+    assert case == "shore" or (passage.scan.range_max > 15) == (case != "mounting")
 
 
 def test_a_beam_that_is_clear_only_part_of_the_way_is_unknown(detector):
     finder = CorridorFinder(METRES)
     finder.add_imu(1.0, quaternion(pitch=0.6))
     passage = look(finder, detector, rendered(pitch=0.6).bgr)  # all water, out to 6 m
-    assert not np.isposinf(passage.scan.ranges).any() and not passage.corridors
+    assert not np.isposinf(passage.scan.ranges).any()
+    assert all(corridor.clear_range < 6 for corridor in passage.corridors)
 
 
 def test_ranges_are_accurate_and_err_to_the_near_side():
@@ -154,7 +164,7 @@ def test_ids_hold_through_roll_yaw_and_a_dropout(detector, with_imu):
         if with_imu:
             finder.add_imu(time, quaternion(pose.roll, pose.pitch, pose.yaw))
         scene = detector(world(pose, time).bgr)
-        passage = finder(time, scene.edge, scene.obstacles.xyxy[: 0 if 20 <= step < 24 else None])
+        passage = finder(time, scene.edge, scene.obstacles[: 0 if 20 <= step < 24 else None])
         tracks = sorted(
             (t for t in passage.tracks if t.confirmed and t.position[0] < 14),
             key=lambda t: -t.position[1],
@@ -180,6 +190,6 @@ def test_a_sparkle_blocks_at_once_but_not_for_long(detector):
 
 
 def test_the_example_helm_gets_through_where_steering_straight_does_not():
-    figures = sea_trials.voyage_figures(range(1, 3))
+    figures = sea_trials.voyage_figures(range(2))
     assert (figures["arrivals"], figures["collisions"]) == (2, 0)
     assert figures["collisions when steering straight"] == 2

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 from support import fake_yolo
 
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.messages.parse import parse_detections
 from usv_obstacle_detection.people import Detections, PersonDetector
 
 FRAME = np.zeros((720, 1280, 3), np.uint8)  # letterboxed at half size, with 140 rows above
@@ -131,3 +134,38 @@ def test_real_tensors(data, tmp_path, name, box, score):
 def test_classes_by_name_in_any_case_or_by_coco_number(names, kind, colour):
     found = Detections.from_named(np.zeros((len(names), 4)), np.ones(len(names)), names)
     assert set(found.classes) == {kind} and set(found.colours) == {colour}
+
+
+@pytest.mark.parametrize("layout", ["grid", "end to end"])
+def test_a_yolov7_with_its_own_classes_needs_their_names(tmp_path, layout):
+    grid = np.zeros((1, 25200, 8))
+    grid[0, 0] = 100, 300, 40, 80, 0.9, 0.9, 0, 0
+    model = fake_yolo(
+        tmp_path / "m.onnx", grid if layout == "grid" else [[0, 80, 260, 120, 340, 0, 0.9]]
+    )
+    assert PersonDetector(model, classes="red_buoy, boat, person")(FRAME).classes.tolist() == [
+        "buoy"
+    ]
+    if layout == "grid":
+        with pytest.raises(InputError, match="yolo_classes"):
+            PersonDetector(model)
+    else:  # this stand-in has no layers that would tell its number of classes
+        assert "COCO" in PersonDetector(model).warning
+
+
+def test_yolox_is_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = np.hstack([rng.normal(0.5, 0.6, (3549, 4)), rng.uniform(0, 0.02, (3549, 81))])
+    with pytest.raises(InputError, match="YOLOX"):
+        PersonDetector(fake_yolo(tmp_path / "m.onnx", rows[None], shape=(1, 3, 416, 416)))
+
+
+def test_yolo_ros_messages_are_read():
+    centre = SimpleNamespace(position=SimpleNamespace(x=50, y=40), theta=0)
+    box = SimpleNamespace(center=centre, size=SimpleNamespace(x=20, y=10))
+    found = parse_detections(
+        SimpleNamespace(
+            detections=[SimpleNamespace(bbox=box, class_id=0, class_name="green buoy", score=0.8)]
+        )
+    )
+    assert (found.xyxy.tolist(), found.colours.tolist()) == ([[40, 35, 60, 45]], ["green"])

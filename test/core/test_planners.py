@@ -14,11 +14,15 @@ from usv_obstacle_detection.pipeline.topics import passage_messages
 from usv_obstacle_detection.settings import FinderSettings
 
 CONFIG = Path(__file__).parents[2] / "config"
-COSTMAP = yaml.safe_load((CONFIG / "nav2.yaml").read_text())["local_costmap"]["local_costmap"][
-    "ros__parameters"
-]
+NAV2 = yaml.safe_load((CONFIG / "nav2.yaml").read_text())
+COSTMAP, GLOBAL = (
+    NAV2[name][name]["ros__parameters"] for name in ("local_costmap", "global_costmap")
+)
 LAYER = COSTMAP["camera_layer"]
-SOURCE = LAYER[LAYER["observation_sources"]]
+(SOURCE,), (CLEARING,) = (
+    [LAYER[name] for name in LAYER["observation_sources"].split() if LAYER[name][job]]
+    for job in ("marking", "clearing")
+)
 SETTINGS = FinderSettings(camera_height=1, hfov=80, mavros_scan=True)
 
 
@@ -26,9 +30,7 @@ def sent(detector, bgr, imu=True):
     finder, scene = CorridorFinder(SETTINGS), detector(bgr)
     if imu:
         finder.add_imu(1, (0, 0, 0, 1))
-    makers = passage_messages(
-        finder(1, scene.edge, scene.obstacles.xyxy), 10**9, "camera", "level", SETTINGS
-    )
+    makers = passage_messages(finder(1, scene.edge, scene.obstacles.xyxy), 10**9, "level", SETTINGS)
     return {topic: make().fields for topic, make in makers.items()}
 
 
@@ -44,13 +46,11 @@ def marked_by_nav2(scan):
 
 
 def test_nav2s_useless_defaults_are_all_replaced():
-    assert (
-        SOURCE["clearing"] and SOURCE["inf_is_valid"] and 0 < SOURCE["expected_update_rate"] <= 0.5
-    )
-    assert SOURCE["raytrace_max_range"] > SOURCE["obstacle_max_range"] >= SETTINGS.look_ahead
-    assert COSTMAP["width"] >= 2 * SOURCE["raytrace_max_range"]
+    assert CLEARING["inf_is_valid"] and 0 < SOURCE["expected_update_rate"] <= 0.5
+    assert CLEARING["raytrace_max_range"] > SOURCE["obstacle_max_range"] >= SETTINGS.look_ahead
+    assert COSTMAP["width"] >= 2 * CLEARING["raytrace_max_range"]
     swing = SOURCE["obstacle_max_range"] * np.tan(np.radians(20))  # where TF keeps base_link level
-    for limits in (LAYER, SOURCE):
+    for limits in (LAYER, SOURCE, CLEARING):
         assert limits["min_obstacle_height"] < -swing and limits["max_obstacle_height"] > swing + 1
 
 
@@ -78,7 +78,7 @@ def test_a_buoy_under_the_bow_is_not_erased():
     blind_zone = 1 / np.tan(
         np.radians(25.3 - 5)
     )  # 16:9 at 80 degrees, with the bow lifted by a wave
-    assert SOURCE["raytrace_min_range"] >= blind_zone
+    assert CLEARING["raytrace_min_range"] >= blind_zone
 
 
 def test_mavros_gets_clockwise_bins_and_no_infinity(detector, frame):
@@ -99,8 +99,18 @@ def test_a_mavros_bin_with_an_unknown_beam_is_never_clear():
     ranges = Scan(
         np.arange(100) * BEAM, np.full(100, np.inf), np.full(100, np.inf), seen, 20.0
     ).for_mavros()[2]
-    assert np.isnan(ranges).sum() == 1 and len(ranges) == 50
+    assert ranges.min() == 3 and np.sum(ranges > 20) == 49
 
 
-def test_when_blind_no_scan_is_sent(detector, frame):
-    assert set(sent(detector, frame * 0)) == {"corridors", "markers"}
+def test_when_blind_nav2_gets_no_scan_and_ardupilot_a_wall_all_round(detector, frame):
+    topics = sent(detector, frame * 0)
+    assert set(topics) == {"corridors", "markers", "mavros_scan"}
+    scan = topics["mavros_scan"]
+    assert len(scan["ranges"]) * scan["angle_increment"] == pytest.approx(2 * np.pi)
+    assert ((scan["range_min"] < scan["ranges"]) & (scan["ranges"] < 0.5)).all()
+
+
+def test_the_global_costmap_and_the_collision_monitor_take_our_scan():
+    assert GLOBAL["camera_layer"] == LAYER and GLOBAL["plugins"] == COSTMAP["plugins"]
+    monitor = NAV2["collision_monitor"]["ros__parameters"]
+    assert [monitor[name]["topic"] for name in monitor["observation_sources"]] == [SOURCE["topic"]]

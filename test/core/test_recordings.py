@@ -2,14 +2,17 @@ import shutil
 import sqlite3
 
 import cv2
+import mcap.writer
 import numpy as np
 import pytest
 from PIL import Image
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from support import camera_info
 
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.typestore import serialise, typestore
+from usv_obstacle_detection.recordings.bag_writer import BagWriter
 from usv_obstacle_detection.recordings.sources import open_recording
 
 
@@ -127,3 +130,55 @@ def test_exif_rotation_is_applied(tmp_path):
     exif[0x0112] = 6
     Image.new("RGB", (40, 20)).save(tmp_path / "a.JPG", exif=exif)
     assert next(open_recording(tmp_path / "a.JPG").frames).read().shape == (40, 20, 3)
+
+
+@pytest.mark.parametrize("profile", ["ros2", "ros1", ""])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {},
+        {"use_chunking": False},
+        {"index_types": mcap.writer.IndexType.NONE},
+        {"index_types": mcap.writer.IndexType.CHUNK},
+        {"use_statistics": False},
+        {"repeat_channels": False, "repeat_schemas": False},
+    ],
+)
+def test_any_valid_mcap_is_read_in_order_of_time(tmp_path, profile, layout):
+    with (tmp_path / "a.mcap").open("wb") as file:
+        (writer := mcap.writer.Writer(file, chunk_size=100, **layout)).start(profile)
+        ros1 = profile == "ros1"
+        schema = writer.register_schema(
+            "sensor_msgs/Image" if ros1 else "sensor_msgs/msg/Image",
+            "ros1msg" if ros1 else "ros2msg",
+            b"",
+        )
+        channel = writer.register_channel("/image", "ros1" if ros1 else "cdr", schema)
+        for value in (2, 0, 1):
+            data = serialise(
+                build.image(build.header(value, "c"), np.full((4, 6, 3), value, np.uint8))
+            )
+            writer.add_message(
+                channel,
+                value,
+                bytes(typestore().cdr_to_ros1(data, "sensor_msgs/msg/Image")) if ros1 else data,
+                value,
+            )
+        writer.finish()
+    assert shades(tmp_path / "a.mcap") == [0, 1, 2]
+
+
+def test_the_realsense_layout_and_an_imu_that_is_turned_off(tmp_path, frame):
+    writer, head = BagWriter(tmp_path / "bag"), build.header(1, "c")
+    for stream, width in (("sensor_0/Depth_0", 640), ("sensor_1/Color_0", 512)):
+        writer.write(f"/device_0/{stream}/info/camera_info", 1, camera_info(head, width, 288))
+        writer.write(f"/device_0/{stream}/image/data", 3, build.image(head, frame))
+    writer.write("/imu", 2, build.imu(head, (0, 0, 0, 1)))
+    writer.close()
+    (with_imu,), (without,) = (
+        open_recording(tmp_path / "bag", imu_topic=name).frames for name in (None, "none")
+    )
+    assert with_imu.camera_info.width == 512 and (len(with_imu.sensors), len(without.sensors)) == (
+        1,
+        0,
+    )

@@ -102,3 +102,52 @@ def test_the_dds_profile_never_widens_what_the_user_restricted(
     chosen = choose_dds_environment(CONFIG / "dds", environment, f"rmw_{middleware}_cpp", buffer)
     assert {name: Path(value).name for name, value in chosen.items()} == expected
     assert all(Path(value).exists() for name, value in chosen.items() if name != RANGE)
+
+
+def section(name, *lines):
+    return f"{name}:\n  ros__parameters:\n" + "".join(f"    {line}\n" for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (section("corridor_finder", "hfov: 80") + "  boat_beam: 3\n", "line 4: .*indent"),
+        (
+            section("corridor_finder", "boat_beam: 3", "boat_beam: 1"),
+            "line 4: .*again, after line 3",
+        ),
+        (section("coridor_finder", "boat_beam: 3"), "line 3: .*did you mean 'corridor_finder'"),
+        (section("corridor_finder", "camera_yaw: 045"), "line 3: .*octal"),
+        (
+            section("/a/corridor_finder", "hfov: 80") + section("/b/corridor_finder", "hfov: 60"),
+            "several namespaces",
+        ),
+    ],
+)
+def test_no_parameter_is_dropped_silently(tmp_path, text, words):
+    (path := tmp_path / "p.yaml").write_text(text)
+    with pytest.raises(InputError, match=words):
+        AllSettings.load(path)
+
+
+@pytest.mark.parametrize(
+    "name", ["corridor_finder", "/**/left/corridor_finder", "/boat/**", "/*/left/*"]
+)
+def test_sections_add_up_and_wildcards_match_as_in_ros(tmp_path, name):
+    (path := tmp_path / "p.yaml").write_text(
+        section(name, "boat_beam: 3") + section(name, "hfov: 80") + section("amcl", "margin: 9")
+    )
+    finder = AllSettings.load(path, "boat/left").corridor_finder
+    assert (finder.boat_beam, finder.hfov, finder.margin) == (3, 80, 0.5)
+
+
+def test_one_launch_takes_several_cameras():
+    nodes = Plan({"image_topic": "/a/image,/b/image", "cameras": "port,starboard"}, {}).list_nodes()
+    assert [node["namespace"] for node in nodes] == ["port", "starboard", ""]
+    assert ("starboard/camera_info", "/b/camera_info") in nodes[-1]["remappings"]
+
+
+def test_replay_publishes_where_the_nodes_listen():
+    plan = Plan({"input": "trip", "image_topic": "/cam/image_raw", "imu_topic": "/ins/data"}, {})
+    wanted = {rule for node in plan.list_nodes() for rule in node["remappings"]}
+    assert set(plan.make_player()["remappings"]) == wanted and ("imu", "/ins/data") in wanted

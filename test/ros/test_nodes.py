@@ -57,7 +57,7 @@ def test_the_nodes_and_run_send_the_same_on_every_topic(ros, source, request, tm
             written[topic].append(
                 deserialize_message(bytes(raw), message_class(connection.msgtype))
             )
-    assert set(written) == set(TYPES) - {"detections", "cmd_vel", "/diagnostics"}
+    assert set(written) == set(TYPES) - {"detections", "obstacle_map", "cmd_vel", "/diagnostics"}
     assert "frozen" in written["sea_edge"][-1].reason == written["corridors"][-1].reason
 
     ros.listen(*written)
@@ -129,7 +129,7 @@ def test_takes_another_detector_with_numbered_classes_and_its_own_image_size(ros
     ros.launch(detections_topic="theirs", detections_width=1024, detections_height=576)
     ros.camera(rendered().bgr)
     ros.next("corridors", lambda m: "no detections have come" in m.reason)
-    boxes = np.array([[180.0, 300, 240, 400], [800, 300, 860, 400]])
+    boxes = np.array([[180.0, 300, 240, 400], [800, 100, 860, 200]])
     ros.stream(
         lambda _: ros.send(
             "theirs", build.detections(ros.head(), Detections.of(boxes, 0.9, ["0", "Dog"])), False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,6 +15,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.evaluation.figures import format_figure
 from usv_obstacle_detection.settings import AllSettings
 
 if TYPE_CHECKING:
@@ -64,6 +66,12 @@ YoloModel = Annotated[
 ]
 YoloClasses = Annotated[
     str | None, typer.Option(help="Name its classes in order, as in buoy,boat,person.")
+]
+HullMask = Annotated[
+    str | None, typer.Option(help="Ignore what is white in this image: the own boat.")
+]
+BitDepth = Annotated[
+    int | None, typer.Option(help="The bag's 16-bit frames really use this many bits.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 Browser = Annotated[bool, typer.Option(help="Open the page.")]
@@ -141,8 +149,25 @@ def show(title: str, columns: Mapping[str, Mapping[str, Any]]) -> None:
     """Print a table with a column for each outer key and a row for each inner one."""
     table = Table(*(Column(Text(name)) for name in (title, *columns)), box=None)
     for name in dict.fromkeys(name for column in columns.values() for name in column):
-        table.add_row(Text(name), *(Text(str(column.get(name, ""))) for column in columns.values()))
+        table.add_row(
+            Text(name), *(Text(format_figure(column.get(name, ""))) for column in columns.values())
+        )
     Console(width=200).print(table, "")
+
+
+def follow_tf(path: Path, settings: AllSettings, topic: str | None) -> AllSettings:
+    """With `upside_down` set, if the recording's TF says so."""
+    from usv_obstacle_detection.corridors import CorridorFinder
+    from usv_obstacle_detection.pipeline.sensors import feed_sensor
+    from usv_obstacle_detection.recordings.sources import open_recording
+
+    finder = CorridorFinder()
+    for frame in itertools.islice(open_recording(path, topic, "none", None, "none").frames, 1):
+        for kind, message in frame.sensors:
+            feed_sensor(finder, kind, message)
+        if finder.motion.tf.is_upside_down(settings.corridor_finder.base_frame, frame.frame_id):
+            return settings.update({"upside_down": True})
+    return settings
 
 
 def upright(settings: AllSettings) -> AllSettings:
@@ -161,5 +186,5 @@ def read_upright(
 ) -> Iterator[tuple[Frame, np.ndarray]]:
     from usv_obstacle_detection.recordings.sources import read_frames
 
-    for frame, bgr in read_frames(open_frames(path, settings, topic)):
+    for frame, bgr in read_frames(open_frames(path, settings, topic, "none", "none")):
         yield frame, orient(bgr, settings)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import os
+import shlex
 import sys
 import webbrowser
 from collections import Counter
@@ -20,10 +22,19 @@ DEMO_FRAMES = 190  # about
 SHOWN_PROBLEMS = 5
 
 
+def _make_scribble_command(source: Path, files: dict[str, Any], others: dict[str, Any]) -> str:
+    """It works from any folder."""
+    given = {
+        name: os.path.abspath(os.path.expanduser(file)) for name, file in files.items() if file
+    } | others
+    pairs = ((name, str(value)) for name, value in given.items() if value)
+    return shlex.join(["usv-detect", "scribble", str(source.resolve()), *itertools.chain(*pairs)])
+
+
 def run(
     source: options.Input,
     out: Annotated[
-        Path, typer.Option(help="Write masks/, overlays/ and frames.jsonl to this folder.")
+        Path, typer.Option(help="Write the results, and index.html to review them, here.")
     ],
     topic: Annotated[
         str | None,
@@ -35,16 +46,12 @@ def run(
     method: options.Method = None,
     weights: options.WeightsFile = None,
     device: options.Device = None,
-    hull_mask: Annotated[
-        str | None, typer.Option(help="Ignore what is white in this image: the own boat.")
-    ] = None,
+    hull_mask: options.HullMask = None,
     yolo_model: options.YoloModel = None,
     yolo_classes: options.YoloClasses = None,
     camera_height: options.CameraHeight = None,
     hfov: options.Hfov = None,
-    bit_depth: Annotated[
-        int | None, typer.Option(help="The bag's 16-bit frames really use this many bits.")
-    ] = None,
+    bit_depth: options.BitDepth = None,
     overlays: Annotated[bool, typer.Option(help="Write a picture for each frame.")] = True,
     bag: Annotated[
         bool, typer.Option("--bag", help="Also write the nodes' topics to OUT/bag.")
@@ -53,8 +60,9 @@ def run(
 ) -> None:
     """Run the detector and the corridor finder over a recording."""
     from usv_obstacle_detection.core.scene import BLIND
-    from usv_obstacle_detection.offline.folder import PARTS
+    from usv_obstacle_detection.offline.folder import PAGE, PARTS
     from usv_obstacle_detection.offline.results import write_results
+    from usv_obstacle_detection.offline.review import Origin
     from usv_obstacle_detection.offline.runner import Pipeline
 
     given: dict[str, Any] = {
@@ -79,9 +87,18 @@ def run(
         options.open_frames(source, settings, topic, imu_topic, odom_topic),
         Pipeline(settings, by_camera),
     )
+    passed_on = {"--params": params, "--weights": weights, "--hull-mask": hull_mask}
+    commands = {
+        name: _make_scribble_command(source, passed_on, {"--topic": own, "--bit-depth": bit_depth})
+        for name, own in zip(
+            settings.corridor_finder.camera_names, split_list(topic or "") or [""], strict=True
+        )
+    }
     statuses: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
-    with write_results(out, pipeline.finder, overwrite, overlays, bag) as write:
+    with write_results(
+        out, pipeline.finder, overwrite, overlays, bag, Origin(source.resolve().name, commands)
+    ) as write:
         for result in pipeline.run(frames):
             write(result)
             refused = result.scene.edge.reason not in ("", BLIND)
@@ -95,7 +112,7 @@ def run(
         if statuses["refused"] == statuses.total():
             raise InputError(f"{source}: no frame could be used")
     summary = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in statuses.items())
-    typer.echo(f"{statuses.total()} frames ({summary}). Results are in {out}")
+    typer.echo(f"{statuses.total()} frames ({summary}). Review them in {out / PAGE}")
 
 
 def demo(
@@ -108,16 +125,19 @@ def demo(
     browser: options.Browser = True,
 ) -> None:
     """Steer a rendered boat through a course of gates, by the real pipeline."""
-    from usv_obstacle_detection.offline.folder import DEMO_MARK
+    from usv_obstacle_detection.offline.folder import DEMO_MARK, PAGE
     from usv_obstacle_detection.offline.results import write_results
+    from usv_obstacle_detection.offline.review import Origin
     from usv_obstacle_detection.simulation.voyage import GATES, ONE_CAMERA, Voyage, lay_gates
 
     voyage, marker = Voyage(lay_gates(seed, (960, 540)), seed, rig=ONE_CAMERA), out / DEMO_MARK
-    with write_results(out, voyage.pipeline.finder, overwrite or marker.exists()) as write:
+    with write_results(
+        out, voyage.pipeline.finder, overwrite or marker.exists(), origin=Origin("the demo")
+    ) as write:
         for step in track(itertools.islice(voyage, frames), "Sailing", frames or DEMO_FRAMES):
             write(step.results[0])
     marker.touch()
-    page = (out / "index.html").resolve()
+    page = (out / PAGE).resolve()
     if browser and sys.stdout.isatty():
         webbrowser.open(page.as_uri())
     ending = "arrived" if step.arrived else "collided" if step.clearance < 0 else "was stopped"

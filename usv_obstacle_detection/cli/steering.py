@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,7 @@ def steering(
     hfov: options.Hfov = None,
 ) -> None:
     """Measure how open, how steady and how safe the corridors are on a clip."""
+    from usv_obstacle_detection.corridors import Passage, Status
     from usv_obstacle_detection.datasets.box_files import read_box_file
     from usv_obstacle_detection.evaluation.steering import score_steering
     from usv_obstacle_detection.offline.runner import Pipeline
@@ -32,11 +34,13 @@ def steering(
     settings = options.load_settings(
         params, weights=weights, camera_height=camera_height, hfov=hfov
     )
-    if not settings.corridor_finder.camera_height:
-        raise InputError("these figures are in metres, so they need --camera-height")
+
     labels, pipeline = read_box_file(boxes) if boxes else [], Pipeline(settings)
-    answers = (
-        (r.frame.name, r.passage)
-        for r in pipeline.run(options.open_frames(source, settings, topic, imu_topic))
-    )
-    options.show(source.name, {"": score_steering(answers, labels)})
+
+    def answer() -> Iterator[tuple[str, Passage]]:
+        for result in pipeline.run(options.open_frames(source, settings, topic, imu_topic)):
+            if result.passage.status == Status.IMAGE_ONLY:
+                raise InputError(f"these figures are in metres; {result.passage.reason}")
+            yield result.frame.name, result.passage
+
+    options.show(source.name, {"": score_steering(answer(), labels)})

@@ -29,7 +29,7 @@ def hull(
     preview = out.with_name(f"{out.stem}_preview.jpg")
     for path in (out, preview):
         options.check_new(path, overwrite)
-    settings = options.load_settings(params)
+    settings = options.follow_tf(source, options.load_settings(params), topic)
     detector = ObstacleDetector.from_settings(options.upright(settings).obstacle_detector)
     frames = options.read_upright(source, settings, topic)
     _, first = next(frames)
@@ -57,8 +57,10 @@ def mounting(
     """Estimate camera_roll and camera_pitch from a recording of a horizon or a far shore."""
     from usv_obstacle_detection.offline.survey import survey_mounting
 
-    settings = options.load_settings(params, hfov=hfov, yolo_model="")
-    angles = survey_mounting(options.open_frames(source, settings, topic, imu_topic), settings)
+    settings = options.follow_tf(source, options.load_settings(params, hfov=hfov), topic)
+    angles = survey_mounting(
+        options.open_frames(source, settings, topic, imu_topic, "none"), settings
+    )
     weights = angles[:, 2] ** -2
     for name, values in zip(("camera_roll", "camera_pitch"), angles.T, strict=False):
         scatter = f"{len(values)} frames scatter by {values.std():.2f}"

@@ -61,7 +61,7 @@ class ObstacleDetector:
         if threads is not None and not 1 <= threads <= 256:
             raise InputError(f"threads must be from 1 to 256, not {threads}")
         self.method, self._upside_down = method, upside_down
-        self._hull = None if hull is None else Hull(hull)
+        self.hull = None if hull is None else Hull(hull)
         self._runner: Runner | None = None
         self._score_weights: tuple[float, ...] = ()
         self._looks_twice = False
@@ -112,7 +112,7 @@ class ObstacleDetector:
         if (lost := _find_grey_fill(small)) is not None:
             labels[cv2.resize(lost, grid) > 0] = UNKNOWN
         things, to_cells = answer.things, np.tile(np.divide(grid, (width, height)), 2)
-        if (hull := self._hull.cells((width, height), grid) if self._hull else None) is not None:
+        if (hull := self.hull.cells((width, height), grid) if self.hull else None) is not None:
             hull = hull[::-1, ::-1] if turned else hull
             np.putmask(labels, hull, UNKNOWN)
             x, y = box_centres(things.xyxy * to_cells).astype(int).T

@@ -22,10 +22,12 @@ from usv_obstacle_detection.detection.centres import LEVELS, MIN_HEAT, find_peak
 MIN_SCORE = 0.3
 SURE_CLASS, SURE_COLOUR = 0.55, 0.5  # probabilities below which a thing is unnamed
 SAME_THING = 0.35  # overlap over the smaller box, for boxes of like size
+PART = 0.6  # share of a box that lies in a larger one, for it to be a part of that thing
+BAND_SIZE = 5.0  # cells; up to this size, the band's box is the more exact
 LIKE_SIZE = 2.2  # ratio of two boxes' sides
 FOOTING = 0.3, 2.0  # heights below a box within which water must show: for others, and for persons
 # Logistic weights for weights files that were never calibrated: the heat alone.
-UNCALIBRATED = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+UNCALIBRATED = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 _CLASSES, _COLOURS = np.array(CLASSES), np.array([*COLOURS, ""])
 
 
@@ -97,25 +99,37 @@ def select_things(
     other_look = np.where(same & (peaks.close != peaks.close[:, None]), heat - MIN_HEAT, 0).max(
         axis=1, initial=0
     )
-    size_in_cells = np.log(box_sides(cells).clip(0.1))
+    large = np.log(box_sides(cells).clip(1))
+    around = _share_within(sums, cells + box_sides(cells)[:, None].clip(2) * [-1, -0.5, 1, 0.5])
+    # The mask misses small things, but a large box on what it calls water is suspect.
     columns = (
         heat,
         other_look,
         peaks.close,
-        size_in_cells,
-        footing,
-        _share_within(sums, cells),
+        large,
+        large * _share_within(sums, cells),
+        around,
         person,
-        classes[:, 0],
     )
     evidence = np.column_stack([np.ones(len(heat)), *columns])
     scores = 1 / (1 + np.exp(-evidence @ (weights or UNCALIBRATED)))
 
     kept, taken = [], (footing == 0) | (scores < min_score) | (sides < 1)
-    for index in np.argsort(-scores - peaks.close).tolist():  # the band's boxes are the more exact
+    exact = peaks.close == (box_sides(cells) < BAND_SIZE)
+    for index in np.argsort(-scores - 0.3 * exact).tolist():
         if not taken[index]:
             kept.append(index)
             taken |= same[index]
+    # A stripe or the foot of a buoy is no second one, unless it is surer, or of another colour.
+    best, paints = (same * scores).max(axis=1, initial=0), colours.argmax(axis=1)
+    part = (
+        (shared > PART)
+        & (sides[:, None] < sides)
+        & (person[:, None] == person)
+        & (best[:, None] < best + 0.15)
+    )
+    part &= (paints[:, None] == paints) | (best[:, None] < 0.7 * best)
+    kept = [index for index in kept if not part[index, kept].any()]
     votes = same[kept] / (1 + np.exp(-heat))
     classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
     names = np.where(
@@ -126,6 +140,4 @@ def select_things(
     )
     corners = xyxy[kept].round()
     corners[:, :2] = np.minimum(corners[:, :2], corners[:, 2:] - 1).clip(0)
-    return Detections(
-        corners, (same[kept] * scores).max(axis=1, initial=0), names, paints
-    ), evidence[kept]
+    return Detections(corners, best[kept], names, paints), evidence[kept]

@@ -37,6 +37,11 @@ class Weights:
     thing_weights: tuple[float, ...] = ()  # likewise, of the things' scores
 
     @property
+    def checksum(self) -> str:
+        """Tells one network from another, whatever its file is called."""
+        return f"{_checksum(self.parameters):08x}"
+
+    @property
     def finds_things(self) -> bool:
         return any(name.startswith("things.") for name in self.parameters)
 
@@ -80,3 +85,7 @@ class Weights:
             "crc32": _checksum(tensors),
         }
         write_whole(path, save(tensors, {FORMAT: json.dumps(about)}))
+
+
+def name_weights(source: str | Path | None) -> str:
+    return str(source) if source else "the shipped weights"

@@ -1,4 +1,4 @@
-"""Recall by size on frames that have boxes alone, and whether the boxes' scores hold."""
+"""Whether a box holds something real, and so whether the boxes' scores hold."""
 
 from __future__ import annotations
 
@@ -9,46 +9,13 @@ import cv2
 import numpy as np
 
 from usv_obstacle_detection.core.boxes import box_centres, box_iou, box_sizes
-from usv_obstacle_detection.core.images import read_image
 from usv_obstacle_detection.core.labels import UNKNOWN, WATER
-from usv_obstacle_detection.datasets.pictures import Picture
 from usv_obstacle_detection.detection import ObstacleDetector, Scene
-from usv_obstacle_detection.evaluation.mask_scores import COVERED, MARGIN, WIDTH, at_scoring_width
+from usv_obstacle_detection.evaluation.figures import Figures, divide
+from usv_obstacle_detection.evaluation.mask_scores import WIDTH
 
-SIZES = [0, 4, 8, 16, 32, np.inf]  # root of a box's area, in pixels at the scoring width
-SCORES = [0, 0.3, 0.5, 0.7, 0.9, 1.01]
+SCORES = [0, 0.3, 0.5, 0.7, 0.9, 1]
 REAL_SHARE = 0.25
-
-
-def _bands(
-    values: np.ndarray, hits: np.ndarray, bands: Iterable[tuple[float, float]]
-) -> dict[str, list[float]]:
-    """For each band: how many values lie in it, and the share of hits in each column among them."""
-    chosen = {f"{low:g}-{high:g}": hits[(low <= values) & (values < high)] for low, high in bands}
-    return {
-        name: [len(some), *some.mean(axis=0).round(3).tolist()]
-        for name, some in chosen.items()
-        if len(some)
-    }
-
-
-def recall_by_size(
-    pictures: Iterable[Picture], detector: ObstacleDetector
-) -> dict[str, list[float]]:
-    """Count, share marked (half of the box's middle is not water), and share also seen afloat."""
-    rows = []
-    for picture in pictures:
-        labels = detector(read_image(picture.path)).labels
-        water, boxes = (
-            at_scoring_width(labels, labels) == WATER,
-            picture.things.xyxy * WIDTH / labels.shape[1],
-        )
-        for centre, size in zip(box_centres(boxes), box_sizes(boxes), strict=True):
-            marked = _window(water, centre, size / 4).mean() <= 1 - COVERED
-            beside = _window(water, centre, size / 2 + MARGIN // 2).any()
-            rows.append([np.sqrt(size.prod()), marked, marked and beside])
-    table = np.array(rows, float).reshape(-1, 3)
-    return _bands(table[:, 0], table[:, 1:], [*itertools.pairwise(SIZES), (8, np.inf)])
 
 
 def _window(image: np.ndarray, centre: np.ndarray, reach: np.ndarray) -> np.ndarray:
@@ -80,19 +47,27 @@ def judge_things(xyxy: np.ndarray, truth: np.ndarray, boxed: np.ndarray) -> np.n
     for index, (centre, size) in enumerate(zip(box_centres(xyxy), box_sizes(xyxy), strict=True)):
         inside, around = _window(truth, centre, size / 2), _window(truth, centre, size + 3)
         solid = np.mean((inside != WATER) & (inside != UNKNOWN))
-        if matches[index] > 0.2 or (solid >= REAL_SHARE and np.mean(around == WATER) > 0.5):
+        if matches[index] > 0.2 or (solid >= REAL_SHARE and np.mean(around == WATER) > 0.6):
             result[index] = 1
-        elif not matches[index] and ((inside == WATER).all() or (len(boxed) and solid > 0.9)):
+        elif not matches[index] and (np.mean(inside == WATER) > 0.9 or len(boxed)):
             result[index] = 0
     return result
 
 
 def reliability(
     frames: Iterable[tuple[np.ndarray, np.ndarray]], detector: ObstacleDetector
-) -> dict[str, list[float]]:
+) -> dict[str, Figures]:
     rows = [np.empty((0, 2))]
     for image, truth in frames:
         scene = detector(image)
         rows.append(np.column_stack([scene.obstacles.scores, judge_realness(scene, truth)]))
     scores, real = (table := np.vstack(rows))[~np.isnan(table[:, 1])].T
-    return _bands(scores, np.column_stack([scores, real]), itertools.pairwise(SCORES))
+    bands = np.searchsorted(SCORES[1:-1], scores, "right")
+    return {
+        f"{low:g}-{high:g}": {
+            "boxes": (count := int(np.sum(bands == band))),
+            "mean_score": divide(scores[bands == band].sum(), count),
+            "real": divide(real[bands == band].sum(), count),
+        }
+        for band, (low, high) in enumerate(itertools.pairwise(SCORES))
+    }

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
+from usv_obstacle_detection.evaluation.figures import Figures, divide
 
 WIDTH = 512  # at which everything is measured
 MIN_AREA = 25  # pixels, as in MODD2 and MODS
@@ -50,24 +52,39 @@ def _edge_error(water: np.ndarray, known: np.ndarray, predicted: np.ndarray) -> 
     return float(np.sqrt(np.mean(nearest**2.0)) / height)
 
 
-def count_masks(truth: np.ndarray, prediction: np.ndarray) -> Counter[str]:
-    """One frame's counts; add them up and give them to `mask_figures`."""
-    truth, prediction = at_scoring_width(truth, truth), at_scoring_width(prediction, truth)
-    water, known, predicted = truth == WATER, truth != UNKNOWN, prediction == WATER
-    solid = known & ~water
+class Mistakes(NamedTuple):
+    """Masks at the scoring width."""
+
+    afloat: int
+    missed: list[np.ndarray]
+    holes: list[np.ndarray]  # water deep in what is solid
+    phantoms: list[np.ndarray]
+
+
+def find_mistakes(truth: np.ndarray, predicted: np.ndarray) -> Mistakes:
+    """`predicted` is the water. Both are at the scoring width."""
+    water, solid = truth == WATER, (truth != WATER) & (truth != UNKNOWN)
     # Afloat: wholly in the water, and so neither the shore nor the boat's own bow.
     afloat = [b & solid for b in _blobs(~water) if not (b[0].any() or b[-1].any())]
     afloat = [b for b in afloat if b.sum() >= MIN_AREA and not (truth[b] == SKY).any()]
     missed = [b for b in afloat if not _is_found(b, water, predicted)]
-    called_water = missed + _blobs(_interior(solid) & (truth != SKY) & predicted)
+    holes = _blobs(_interior(solid) & (truth != SKY) & predicted)
+    return Mistakes(len(afloat), missed, holes, _blobs(_interior(water) & ~predicted))
+
+
+def count_masks(truth: np.ndarray, prediction: np.ndarray) -> Counter[str]:
+    """One frame's counts; add them up and give them to `mask_figures`."""
+    truth, prediction = at_scoring_width(truth, truth), at_scoring_width(prediction, truth)
+    water, known, predicted = truth == WATER, truth != UNKNOWN, prediction == WATER
+    solid, (afloat, missed, holes, phantoms) = known & ~water, find_mistakes(truth, predicted)
     counts = {
         "frames": 1,
         "edge_frames": water.any(),
         "edge": _edge_error(water, known, predicted) if water.any() else 0,
-        "afloat": len(afloat),
-        "found": len(afloat) - len(missed),
-        "phantoms": sum(1 + b.sum() // PHANTOM_AREA for b in _blobs(_interior(water) & ~predicted)),
-        "unsafe": any(b.sum() >= UNSAFE_AREA for b in called_water),
+        "afloat": afloat,
+        "found": afloat - len(missed),
+        "phantoms": sum(1 + b.sum() // PHANTOM_AREA for b in phantoms),
+        "unsafe": any(b.sum() >= UNSAFE_AREA for b in missed + holes),
     }
     classes = {"water": (water, predicted), "not_water": (solid, ~predicted)}
     if not (truth == NOT_WATER).any() and not (prediction == NOT_WATER).any():
@@ -83,20 +100,18 @@ def count_masks(truth: np.ndarray, prediction: np.ndarray) -> Counter[str]:
     return Counter({name: np.asarray(value).item() for name, value in counts.items()})
 
 
-def mask_figures(n: Counter[str]) -> dict[str, float]:
-    def iou(name: str) -> float:
-        return n[f"{name}_shared"] / max(n[f"{name}_union"], 1)
-
+def mask_figures(n: Counter[str]) -> Figures:
     three = n["three_class_frames"] == n["frames"]
     classes = ("obstacle", "water", "sky") if three else ("water", "not_water")
+    ious = [n[f"{name}_shared"] / n[f"{name}_union"] for name in classes if n[f"{name}_union"]]
     return {
         "frames": n["frames"],
-        "water_iou": iou("water"),
-        "miou": sum(map(iou, classes)) / len(classes),
-        "edge_error": n["edge"] / max(n["edge_frames"], 1),
+        "water_iou": divide(n["water_shared"], n["water_union"]),
+        "miou": divide(sum(ious), len(ious)),
+        "edge_error": divide(n["edge"], n["edge_frames"]),
         "afloat": n["afloat"],
-        "recall": n["found"] / max(n["afloat"], 1),
-        "phantoms_per_frame": n["phantoms"] / max(n["frames"], 1),
-        "f1": 2 * n["found"] / max(n["afloat"] + n["found"] + n["phantoms"], 1),
-        "unsafe_frames": n["unsafe"] / max(n["frames"], 1),
+        "recall": divide(n["found"], n["afloat"]),
+        "phantoms_per_frame": divide(n["phantoms"], n["frames"]),
+        "f1": divide(2 * n["found"], n["afloat"] and n["afloat"] + n["found"] + n["phantoms"]),
+        "unsafe_frames": divide(n["unsafe"], n["frames"]),
     }

@@ -22,6 +22,7 @@ Notes = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Sequence:
+    benchmark: str
     name: str
     images: list[Path]
     notes: list[Notes]
@@ -75,7 +76,7 @@ def _modd(truth: Path) -> Sequence:
         )
         boxes = [np.asarray(b, float).reshape(4, -1).T for b in (small, large)]
         notes.append(((points.T if across else points).reshape(-1, 2), boxes[0], boxes[1]))
-    return Sequence(truth.parent.name, images, notes)
+    return Sequence("MODD", truth.parent.name, images, notes)
 
 
 def _modd2(root: Path, folder: Path) -> Sequence:
@@ -88,8 +89,13 @@ def _modd2(root: Path, folder: Path) -> Sequence:
         xyxy = np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:] - 1])
         notes.append((np.asarray(record["sea_edge"], float).reshape(-1, 2), xyxy, np.empty((0, 4))))
     frames = root / "video_data" / folder.parent.name / kind
-    name = folder.parent.name + ("" if kind == "frames" else "_rectified")
-    return Sequence(name, [frames / f"{path.stem}.jpg" for path in paths], notes)
+    suffix = "" if kind == "frames" else "_rectified"
+    return Sequence(
+        "MODD2" + suffix,
+        folder.parent.name + suffix,
+        [frames / f"{path.stem}.jpg" for path in paths],
+        notes,
+    )
 
 
 def find_sequences(root: Path) -> list[Sequence]:

@@ -11,6 +11,7 @@ import numpy as np
 from usv_obstacle_detection.core.boxes import box_intersections, box_iou, box_sizes
 from usv_obstacle_detection.core.labels import UNKNOWN
 from usv_obstacle_detection.detection.outline import trace_outline
+from usv_obstacle_detection.evaluation.figures import Figures, divide
 
 MIN_OVERLAP = 0.15
 MIN_AREA = 25  # pixels
@@ -75,13 +76,15 @@ def count_marks(truth: Marks, rows: np.ndarray, xyxy: np.ndarray) -> Counter[str
     )
 
 
-def protocol_figures(n: Counter[str]) -> dict[str, float]:
-    frames = max(n["frames"], 1)
+def protocol_figures(n: Counter[str]) -> Figures:
+    frames, true = n["frames"], n["tp"] + n["fn"]
     return {
-        "edge_rmse": n["rmse"] / frames,
-        "edge_rmse_spread": max(0, n["rmse_squared"] / frames - (n["rmse"] / frames) ** 2) ** 0.5,
-        "box_precision": n["tp"] / max(n["tp"] + n["fp"], 1),
-        "box_recall": n["tp"] / max(n["tp"] + n["fn"], 1),
-        "box_f": 2 * n["tp"] / max(2 * n["tp"] + n["fp"] + n["fn"], 1),
-        "false_positives_per_frame": n["fp"] / frames,
+        "edge_rmse": divide(n["rmse"], frames),
+        "edge_rmse_spread": divide(
+            max(0, frames * n["rmse_squared"] - n["rmse"] ** 2) ** 0.5, frames
+        ),
+        "box_precision": divide(n["tp"], n["tp"] + n["fp"]),
+        "box_recall": divide(n["tp"], true),
+        "box_f": divide(2 * n["tp"], true and true + n["tp"] + n["fp"]),
+        "false_positives_per_frame": divide(n["fp"], frames),
     }

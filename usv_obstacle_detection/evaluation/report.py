@@ -6,19 +6,46 @@ import base64
 from pathlib import Path
 from typing import Any
 
-import jinja2
+from usv_obstacle_detection.evaluation.figures import FIGURES, Figures, format_figure
+from usv_obstacle_detection.evaluation.set_scores import FALSE, MISNAMED, MISSED, SetScores
+from usv_obstacle_detection.pages.templates import render_page
+from usv_obstacle_detection.pipeline.overlay import to_css
 
-from usv_obstacle_detection.evaluation.scoring import SetScores
+PLOTTED = "water_iou", "edge_rmse", "found", "strays"
+INKS = {"missed": to_css(MISSED), "false": to_css(FALSE), "misnamed": to_css(MISNAMED)}
 
-PLOTS = {"water_iou": "Water IoU", "edge_rmse": "Edge RMSE, in heights"}
+
+def _describe_set(scores: SetScores) -> dict[str, Any]:
+    pictures = dict(enumerate(scores.pictures)) | {index: jpeg for _, index, jpeg in scores.worst}
+    return {
+        "name": scores.name,
+        "frames": [
+            [name, faults] for (name, _), faults in zip(scores.frames, scores.faults, strict=True)
+        ],
+        "plots": [
+            FIGURES[key]._asdict() | {"values": [figures[key] for _, figures in scores.frames]}
+            for key in PLOTTED
+            if key in scores.figures
+        ],
+        "worst": [index for _, index, _ in sorted(scores.worst, reverse=True)],
+        "pictures": {index: base64.b64encode(jpeg).decode() for index, jpeg in pictures.items()},
+    }
 
 
-def write_report(path: Path, title: str, sets: list[SetScores], extras: dict[str, Any]) -> None:
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
+def render_report(
+    title: str,
+    weights: dict[str, str] | None,
+    tables: dict[str, dict[str, Figures]],
+    sets: list[SetScores],
+) -> bytes:
+    """`tables` has, under each heading, the figures of each column."""
+    return render_page(
+        Path(__file__).with_suffix(".html"),
+        title=title,
+        weights=weights,
+        tables=tables,
+        figures=FIGURES,
+        format_figure=format_figure,
+        inks=INKS,
+        data=[_describe_set(scores) for scores in sets if scores.frames],
     )
-    pages.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    page = pages.get_template("report.html").render(
-        title=title, sets=sets, plots=PLOTS, extras=extras
-    )
-    path.write_text(page, encoding="utf-8", errors="replace")

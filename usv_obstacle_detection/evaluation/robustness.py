@@ -10,6 +10,7 @@ import numpy as np
 
 from usv_obstacle_detection.core.labels import UNKNOWN, WATER
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.evaluation.figures import Figures, divide
 from usv_obstacle_detection.simulation import degradations
 
 ROLL = 30  # degrees
@@ -40,7 +41,7 @@ def _conditions(
 
 def robustness(
     frames: Iterable[tuple[np.ndarray, np.ndarray]], detector: ObstacleDetector
-) -> dict[str, dict[str, float]]:
+) -> dict[str, Figures]:
     """For each condition: the share of frames answered, and the water IoU on those."""
     rng = np.random.default_rng(0)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
@@ -55,8 +56,8 @@ def robustness(
                 )
     return {
         name: {
-            "answered": round(n["answered"] / n["frames"], 3),
-            "water_iou": round(n["shared"] / max(n["union"], 1), 4),
+            "answered": divide(n["answered"], n["frames"]),
+            "water_iou": divide(n["shared"], n["union"]),
         }
         for name, n in counts.items()
     }

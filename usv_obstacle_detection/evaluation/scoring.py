@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from rich.markup import escape
 from rich.progress import track
 
 from usv_obstacle_detection.core.labels import UNKNOWN, WATER
@@ -18,21 +18,32 @@ from usv_obstacle_detection.datasets.masks import find_mask, mask_meaning, masks
 from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.evaluation.figures import Figures
 from usv_obstacle_detection.evaluation.mask_scores import (
+    WIDTH,
     at_scoring_width,
     count_masks,
+    find_mistakes,
     mask_figures,
 )
 from usv_obstacle_detection.evaluation.modd import find_sequences
 from usv_obstacle_detection.evaluation.protocol import Marks, count_marks, protocol_figures
+from usv_obstacle_detection.evaluation.set_scores import (
+    FALSE,
+    MISSED,
+    SetScores,
+    count_in_words,
+    encircle,
+)
 
-WORST = 12  # frames kept as pictures for each set
+REMARKED = 0.01  # share of the water that must be wrong, for a frame to be among the worst
 
 
 class LabelledSet(NamedTuple):
     name: str
     images: list[Path]
     frames: Iterator[tuple[np.ndarray, np.ndarray, Marks]]
+    benchmark: str = ""  # that it is a sequence of
 
 
 class Answer(NamedTuple):
@@ -44,26 +55,13 @@ class Answer(NamedTuple):
 Method = Callable[[Path, np.ndarray], Answer]
 
 
-@dataclass
-class SetScores:
-    name: str
-    counts: Counter[str] = field(default_factory=Counter)
-    frames: list[tuple[str, dict[str, float]]] = field(default_factory=list)
-    worst: list[tuple[float, int, bytes]] = field(default_factory=list)  # badness, frame, JPEG
-
-    @property
-    def figures(self) -> dict[str, float]:
-        return _figures(self.counts)
-
-
-def _figures(counts: Counter[str]) -> dict[str, float]:
-    figures = mask_figures(counts) | protocol_figures(counts) | {"blind_frames": counts["blind"]}
-    return {name: round(value, 4) for name, value in figures.items()}
+def _figures(counts: Counter[str]) -> Figures:
+    return mask_figures(counts) | protocol_figures(counts) | {"blind_frames": counts["blind"]}
 
 
 def find_sets(root: Path) -> list[LabelledSet]:
     if sequences := find_sequences(root):
-        return [LabelledSet(s.name, s.images, s.frames()) for s in sequences]
+        return [LabelledSet(s.name, s.images, s.frames(), s.benchmark) for s in sequences]
     return [
         LabelledSet(
             site.name, site.images, ((i, labels, Marks.from_labels(labels)) for i, labels in site)
@@ -102,40 +100,50 @@ def masks_method(folder: Path, set_name: str) -> Method:
     return answer
 
 
-def _mistakes(image: np.ndarray, truth: np.ndarray, labels: np.ndarray) -> bytes:
-    """The frame with false water in red, and missed water in yellow."""
-    truth, water = at_scoring_width(truth, truth), at_scoring_width(labels, truth) == WATER
-    plain = cv2.resize(image, truth.shape[::-1], interpolation=cv2.INTER_AREA)
-    marked = plain.copy()
-    marked[water & (truth != WATER) & (truth != UNKNOWN)] = (0, 0, 255)
-    marked[~water & (truth == WATER)] = (0, 230, 255)
-    return cv2.imencode(".jpg", cv2.addWeighted(plain, 0.4, marked, 0.6, 0))[1].tobytes()
+def _draw_mistakes(image: np.ndarray, truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    marked, water = image.copy(), labels == WATER
+    marked[water & (truth != WATER) & (truth != UNKNOWN)], marked[~water & (truth == WATER)] = (
+        MISSED,
+        FALSE,
+    )
+    picture = cv2.addWeighted(image, 0.5, marked, 0.5, 0)
+    wrong = find_mistakes(at_scoring_width(truth, truth), at_scoring_width(labels, truth) == WATER)
+    for blobs, colour in ((wrong.phantoms, FALSE), (wrong.missed, MISSED)):
+        x, y, w, h = np.reshape(
+            [cv2.boundingRect(blob.view(np.uint8)) for blob in blobs], (-1, 4)
+        ).T
+        encircle(picture, np.column_stack([x, y, x + w, y + h]) * image.shape[1] / WIDTH, colour)
+    return picture
 
 
 def score_set(labelled: LabelledSet, method: Method) -> SetScores:
-    scores = SetScores(labelled.name)
-    frames = track(labelled.frames, labelled.name, len(labelled.images), transient=True)
+    scores = SetScores(labelled.name, _figures)
+    frames = track(labelled.frames, escape(labelled.name), len(labelled.images), transient=True)
     for path, (image, truth, marks) in zip(labelled.images, frames, strict=True):
         answer = method(path, image)
-        counts = count_masks(truth, answer.labels)
-        counts.update(
+        n = count_masks(truth, answer.labels)
+        n.update(
             count_marks(marks, answer.rows, answer.xyxy),
             blind=int((answer.labels == UNKNOWN).all()),
         )
-        scores.counts.update(counts)
-        missed_share = (
-            1 - counts["water_shared"] / counts["water_union"] if counts["water_union"] else 0
+        wrong, missed = (
+            1 - n["water_shared"] / n["water_union"] if n["water_union"] else 0,
+            n["afloat"] - n["found"],
         )
-        badness = (
-            counts["unsafe"]
-            + missed_share
-            + 0.05 * (counts["afloat"] - counts["found"])
-            + 0.01 * counts["phantoms"]
+        faults = ["blind"] * n["blind"] + ["unsafe: something large is called water"] * n["unsafe"]
+        faults += count_in_words(obstacles_missed=missed, phantoms=n["phantoms"])
+        faults += [f"{wrong:.1%} of the water is wrong"] * (wrong > REMARKED)
+        badness = n["unsafe"] + wrong + 0.05 * missed + 0.01 * n["phantoms"]
+        scores.add(
+            path.name, n, badness, faults, partial(_draw_mistakes, image, truth, answer.labels)
         )
-        if len(scores.worst) < WORST or badness > scores.worst[0][0]:
-            entry = (badness, len(scores.frames), _mistakes(image, truth, answer.labels))
-            (heapq.heappush if len(scores.worst) < WORST else heapq.heapreplace)(
-                scores.worst, entry
-            )
-        scores.frames.append((path.name, _figures(counts)))
     return scores
+
+
+def pool_sequences(sets: list[LabelledSet], scores: list[SetScores]) -> list[SetScores]:
+    """A benchmark's own figures are over all its frames, not means over its sequences."""
+    pools: dict[str, SetScores] = {}
+    for labelled, one in zip(sets, scores, strict=True):
+        if name := labelled.benchmark:
+            pools.setdefault(name, SetScores(f"all of {name}", _figures)).counts.update(one.counts)
+    return list(pools.values())

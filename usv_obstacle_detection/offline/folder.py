@@ -14,7 +14,7 @@ import yaml
 
 from usv_obstacle_detection.errors import InputError
 
-LOG, INCOMPLETE = "frames.jsonl", "incomplete"
+LOG, PAGE, INCOMPLETE = "frames.jsonl", "index.html", "incomplete"
 PICTURES = {"masks": ".png", "overlays": ".jpg"}
 PAGE_MARK = b'<meta name="generator" content="usv-detect">'
 PAGE_DATA = "review"  # a folder of scripts that the page loads as it plays
@@ -22,7 +22,7 @@ PARTS = (*PICTURES, "bag", PAGE_DATA, INCOMPLETE)
 DEMO_MARK = ".demo"  # results that the next demo may replace
 log = logging.getLogger(__name__)
 _SIGNATURES = {
-    "index.html": PAGE_MARK,
+    PAGE: PAGE_MARK,
     "map.json": b'"frame_id"',
     "map.geojson": b'"FeatureCollection",\n "version"',
 }

@@ -21,6 +21,7 @@ from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.offline.folder import LOG, PICTURES, claim_folder
 from usv_obstacle_detection.offline.map_files import Georeference, write_map
+from usv_obstacle_detection.offline.review import Origin, Review
 from usv_obstacle_detection.offline.runner import Result
 from usv_obstacle_detection.pipeline import overlay
 from usv_obstacle_detection.pipeline.topics import (
@@ -93,6 +94,10 @@ def to_record(result: Result) -> dict[str, Any]:
     )
 
 
+def has_chart(result: Result, settings: FinderSettings) -> bool:
+    return bool(settings.camera_height or result.passage.scan)
+
+
 def draw_result(result: Result, settings: FinderSettings) -> np.ndarray:
     """The overlay and, where the camera's height is set, the chart beside it."""
     assert result.bgr is not None
@@ -107,7 +112,7 @@ def draw_result(result: Result, settings: FinderSettings) -> np.ndarray:
             status=result.view.status,
         )
     overlay.draw_passage(picture, result.scene, seen)
-    if not (settings.camera_height or result.passage.scan):
+    if not has_chart(result, settings):
         return picture
     return np.hstack(
         [picture, overlay.draw_from_above(result.passage, len(picture), 2 * settings.look_ahead)]
@@ -126,15 +131,15 @@ class ResultWriter:
             (folder / part / camera).mkdir(parents=True, exist_ok=True)
         if bag and (folder / "bag").is_dir():
             (folder / "bag").rmdir()
-        self._bag = BagWriter(folder / "bag", compress=True) if bag else None
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = ThreadPoolExecutor(1)  # SQLite must stay on one thread
+        self._bag = self._worker.submit(BagWriter, folder / "bag", True).result() if bag else None
         self._waiting: deque[Future[None]] = deque()
 
     def close(self) -> None:
+        if self._bag:
+            self._waiting.append(self._worker.submit(self._bag.close))
         self._worker.shutdown()
         self._log.close()
-        if self._bag:
-            self._bag.close()
         for job in self._waiting:
             job.result()
 
@@ -175,23 +180,32 @@ class ResultWriter:
 
 @contextmanager
 def write_results(
-    folder: Path, finder: CorridorFinder, overwrite: bool, overlays: bool = True, bag: bool = False
+    folder: Path,
+    finder: CorridorFinder,
+    overwrite: bool,
+    overlays: bool = True,
+    bag: bool = False,
+    origin: Origin | None = None,
 ) -> Iterator[Callable[[Result], None]]:
-    """Gives the function that writes a result. The map follows, however the run ends."""
+    """Gives the function that writes a result. Map and page follow, however the run ends."""
     with claim_folder(folder, overwrite, bag) as target:
         writer, georeference = (
             ResultWriter(target, finder.settings, overlays, bag),
             Georeference(finder),
         )
 
+        review = Review(target, finder.settings, origin or Origin())
+
         def write(result: Result) -> None:
             for kind, message in result.frame.sensors:
                 if kind == FIX_TYPE:
                     georeference.add(message)
             writer.write(result)
+            review.add(result, has_chart(result, finder.settings))
 
         try:
             yield write
         finally:
             writer.close()
             write_map(target, finder, georeference)
+            review.finish(finder.map.list_things())

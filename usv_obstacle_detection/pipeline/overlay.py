@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 
 from usv_obstacle_detection.core.detections import OBSTACLE_CLASS
 from usv_obstacle_detection.core.images import resize
-from usv_obstacle_detection.core.labels import SKY, UNKNOWN, WATER
+from usv_obstacle_detection.core.labels import OBSTACLE, SKY, UNKNOWN, WATER
 from usv_obstacle_detection.detection import Scene
 
 if TYPE_CHECKING:
@@ -26,7 +27,38 @@ PAINTS = {
     "blue": (255, 120, 0),
 }
 _TINTS = np.zeros((256, 3), np.uint8)
-_TINTS[[0, WATER, SKY, UNKNOWN]] = (40, 90, 160), (255, 140, 0), (230, 230, 230), (0, 0, 0)
+_TINTS[[OBSTACLE, WATER, SKY, UNKNOWN]] = (40, 90, 160), (255, 140, 0), (230, 230, 230), (0, 0, 0)
+
+
+SEEN_FREE, CORRIDOR = (110, 70, 25), (70, 150, 55)
+
+
+def to_css(bgr: Sequence[int]) -> str:
+    return "#" + bytes(bgr[::-1]).hex()
+
+
+# Name, colour, and whether it is an outline.
+SCENE_LEGEND = [
+    *(
+        (name, to_css(_TINTS[label].tolist()), False)
+        for name, label in (
+            ("water", WATER),
+            ("sky", SKY),
+            ("solid", OBSTACLE),
+            ("unknown or own hull", UNKNOWN),
+        )
+    ),
+    ("sea edge", to_css(YELLOW), True),
+    ("obstacle (a buoy in its own colour)", to_css(AMBER), True),
+]
+LEGEND = [
+    *SCENE_LEGEND,
+    ("corridor", to_css(CORRIDOR), False),
+    ("hidden boat", to_css(MAGENTA), True),
+    ("its keep-out", to_css(WHITE), True),
+    ("from above: seen free", to_css(SEEN_FREE), False),
+    ("nearest that a hit may be", to_css(RED), False),
+]
 
 
 def _text(
@@ -113,8 +145,13 @@ def draw_passage(picture: np.ndarray, scene: Scene, passage: Passage) -> None:
 
 
 def draw_from_above(passage: Passage, side: int, extent: float) -> np.ndarray:
-    """A square chart with the bow up and `extent` metres from bottom to top."""
-    chart, origin = np.full((side, side, 3), 32, np.uint8), np.array([side / 2, side * 0.96])
+    """A square chart with the bow up and `extent` metres from bottom to top, or more all round."""
+    all_round = bool(passage.scan and np.cos(passage.scan.bearings).min() < 0)
+    chart, origin = (
+        np.full((side, side, 3), 32, np.uint8),
+        np.array([0.5, 0.64 if all_round else 0.96]) * side,
+    )
+    rings, extent = np.arange(1, 4) * extent / 4, extent * (1.5 if all_round else 1)
 
     def place(bearings: np.ndarray, ranges: np.ndarray | float) -> np.ndarray:
         return origin - (np.array([np.sin(bearings), np.cos(bearings)]) * ranges).T * side / extent
@@ -123,15 +160,15 @@ def draw_from_above(passage: Passage, side: int, extent: float) -> np.ndarray:
         cv2.fillPoly(
             chart,
             [np.vstack([origin, place(scan.bearings, scan.clear)]).astype(np.int32)],
-            (110, 70, 25),
+            SEEN_FREE,
         )
         for c in passage.corridors:
             arc = place(np.linspace(c.left_bearing, c.right_bearing, 12), c.clear_range)
-            cv2.fillPoly(chart, [np.vstack([origin, arc]).astype(np.int32)], (70, 150, 55))
+            cv2.fillPoly(chart, [np.vstack([origin, arc]).astype(np.int32)], CORRIDOR)
         hit = np.isfinite(scan.ranges)
         for x, y in place(scan.bearings[hit], scan.ranges[hit]).astype(int).tolist():
             cv2.circle(chart, (x, y), 1 + side // 400, RED, -1)
-    for ring in np.arange(1, 4) * extent / 4:
+    for ring in rings:
         cv2.circle(
             chart, origin.astype(int).tolist(), int(ring * side / extent), GREY, 1, cv2.LINE_AA
         )
@@ -144,14 +181,16 @@ def draw_from_above(passage: Passage, side: int, extent: float) -> np.ndarray:
         )
     for track in (track for track in passage.tracks if track.confirmed):
         x, y = origin - track.position[::-1] * side / extent
-        colour = RED if np.isfinite(track.time_to_collision) else AMBER
+        colour = PAINTS.get(track.colour, AMBER) if track.colour != "black" else GREY
         cv2.circle(
             chart,
             (int(x), int(y)),
-            max(3, int(track.width / 2 * side / extent)),
+            int(np.clip(track.width / 2 * side / extent, 4, 9)),
             colour,
-            1,
+            -1,
             cv2.LINE_AA,
         )
-        _text(chart, str(track.id), x + 6, y - 4, colour)
+        danger = f": {track.time_to_collision:.0f} s" * bool(np.isfinite(track.time_to_collision))
+        _text(chart, f"{track.id}{danger}", x + 6, y - 4, RED if danger else WHITE)
+    cv2.fillPoly(chart, [(origin + np.array([[0, -9], [5, 6], [-5, 6]])).astype(np.int32)], WHITE)
     return chart

@@ -1,4 +1,4 @@
-"""Fine-tuning the default PEN from a few strokes, with none of the data it was trained on."""
+"""Fine-tuning the default PEN from strokes and boxes, with none of the data it was trained on."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ import numpy as np
 import torch
 
 from usv_obstacle_detection.annotation import strokes
-from usv_obstacle_detection.annotation.scribbles import Scribbles
-from usv_obstacle_detection.core.boxes import box_centres
+from usv_obstacle_detection.annotation.marks import split_marks, to_detections
+from usv_obstacle_detection.annotation.scribbles import MIN_FRAMES, Scribbles
+from usv_obstacle_detection.core.boxes import box_centres, box_sizes
+from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.images import resize
-from usv_obstacle_detection.core.labels import NOT_WATER, UNKNOWN, WATER
+from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, UNKNOWN, WATER
 from usv_obstacle_detection.core.scene import Scene
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.networks.architectures import build_network
@@ -21,6 +23,7 @@ from usv_obstacle_detection.detection.networks.pen import Pen
 from usv_obstacle_detection.detection.preparation import working_size
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.evaluation.boxed import match_boxes
 from usv_obstacle_detection.training.crops import Crops, Pool
 from usv_obstacle_detection.training.examples import Example
 from usv_obstacle_detection.training.export import default_weights
@@ -28,7 +31,6 @@ from usv_obstacle_detection.training.loop import optimise
 from usv_obstacle_detection.training.rendered import render_frames
 from usv_obstacle_detection.training.rescaling import rescale
 
-MIN_FRAMES = 3
 HELD_BACK = 5  # one frame in so many
 ROUNDS = 3  # each labels the frames anew with what the last has learnt
 LEARNING_RATE = 3e-4
@@ -47,11 +49,15 @@ class Outcome:
     held_back: int
     stroke_error: tuple[float, float]  # under the strokes of the frames held back
     rendered_error: tuple[float, float]
+    box_error: tuple[float, float] | None  # share of those frames' boxes missed or misnamed
 
     @property
     def better(self) -> bool:
         forgot = self.rendered_error[1] - self.rendered_error[0] > ALLOWED_FORGETTING
-        return self.stroke_error[1] < self.stroke_error[0] and not forgot
+        gains = [
+            before - after for before, after in filter(None, (self.stroke_error, self.box_error))
+        ]
+        return max(gains) > 0 and gains[0] >= -ALLOWED_FORGETTING and sum(gains) > 0 and not forgot
 
 
 def _error(detector: ObstacleDetector, frames: list[Example]) -> float:
@@ -62,9 +68,52 @@ def _error(detector: ObstacleDetector, frames: list[Example]) -> float:
     return float(wrong / sum((frame.labels != UNKNOWN).sum() for frame in frames))
 
 
+def _box_error(detector: ObstacleDetector, frames: list[Example]) -> float:
+    """A thing that is found but misnamed counts half."""
+    wrong = []
+    for frame in frames:
+        found, true = detector(frame.image).obstacles, frame.things
+        rows, columns = match_boxes(true.xyxy, found.xyxy, frame.image.shape[1])
+        named = (true.classes[rows] == found.classes[columns]) & (
+            (true.colours[rows] == found.colours[columns]) | (true.colours[rows] == "")
+        )
+        wrong += [1.0] * (len(true) - len(rows)) + (0.5 * ~named).tolist()
+    return float(np.mean(wrong))
+
+
+def _read_frame(scribbles: Scribbles, name: str) -> Example:
+    """Boxes need the frame's own resolution, since what was missed is small."""
+    (drawn, boxes), bgr = split_marks(scribbles.frames[name]), scribbles.image(name)
+    image = bgr if boxes else resize(bgr, working_size(bgr.shape[1], len(bgr)))
+    size = image.shape[1], len(image)
+    labels, things = strokes.rasterise(drawn, *size), to_detections(boxes, *size)
+    for centre, sides in zip(box_centres(things.xyxy) - 0.5, box_sizes(things.xyxy), strict=True):
+        cv2.ellipse(labels, (tuple(centre), tuple((0.9 * sides).clip(1)), 0), (OBSTACLE,), -1)
+    if (hull := scribbles.hull(name)) is not None:
+        labels[cv2.resize(hull.view(np.uint8), size) > 0] = NOT_WATER
+    return Example(image, labels, things)
+
+
 def fill_in(frame: Example, scene: Scene) -> Example:
     """The strokes, plus the present answer wherever the nearest stroke agrees with it."""
-    bare, answer = frame.labels == UNKNOWN, scene.labels
+    answer, drawn = scene.labels, frame.labels
+    boxed = np.zeros(drawn.shape, bool)
+    for x1, y1, x2, y2 in (frame.things.xyxy + [-1, -1, 2, 2]).clip(0).astype(int):
+        boxed[y1:y2, x1:x2] = True
+    # A box says nothing of the water around it, as a stroke does.
+    bare = (drawn == UNKNOWN) | boxed
+    labels = answer if bare.all() else _spread_strokes(frame, answer, bare)
+    labels = np.where(drawn == UNKNOWN, labels, drawn).astype(np.uint8)
+    things = scene.obstacles[: len(scene.obstacles) - len(scene.score_evidence)]
+    x, y = box_centres(things.xyxy).astype(int).T
+    return Example(
+        frame.image,
+        labels,
+        Detections.join(frame.things, things[(labels[y, x] != WATER) & ~boxed[y, x]]),
+    )
+
+
+def _spread_strokes(frame: Example, answer: np.ndarray, bare: np.ndarray) -> np.ndarray:
     index = cv2.distanceTransformWithLabels(
         bare.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )[1]
@@ -79,26 +128,20 @@ def fill_in(frame: Example, scene: Scene) -> Example:
         right = (frame.labels == WATER) == water
         wrong = np.setdiff1d(patches[inside & ~bare & ~right], patches[inside & ~bare & right])
         labels[np.isin(patches, wrong)] = other
-    labels = np.where(bare, labels, frame.labels).astype(np.uint8)
-    things = scene.obstacles[: len(scene.obstacles) - len(scene.score_evidence)]
-    x, y = box_centres(things.xyxy).astype(int).T
-    return Example(frame.image, labels, things[labels[y, x] != WATER])
+    return labels
 
 
 def adapt(
     scribbles: Scribbles, weights: Weights, steps: int, seed: int = 0, workers: int = 0
 ) -> Outcome:
-    frames = []
-    for name, drawn in scribbles.frames.items():
-        if drawn:
-            bgr = scribbles.image(name)
-            image = resize(bgr, working_size(bgr.shape[1], len(bgr)))
-            frames.append(Example(image, strokes.rasterise(drawn, *image.shape[1::-1])))
+    frames = [_read_frame(scribbles, name) for name, marks in scribbles.frames.items() if marks]
     if len(frames) < MIN_FRAMES:
         raise InputError(
-            f"{scribbles.folder}: {len(frames)} frames have strokes; "
+            f"{scribbles.folder}: {len(frames)} frames have marks; "
             f"adapting needs {MIN_FRAMES}, and 10 do better"
         )
+    # Those with boxes are spread evenly, so that some of them are held back too.
+    frames.sort(key=lambda frame: not len(frame.things))
     held = [frame for index, frame in enumerate(frames) if index % HELD_BACK == 2]
     learnt = [frame for index, frame in enumerate(frames) if index % HELD_BACK != 2]
     scenes = [
@@ -130,4 +173,9 @@ def adapt(
         )
         after = ObstacleDetector(weights=adapted, device="cpu")
     errors = [(_error(before, some), _error(after, some)) for some in (held, scenes[REHEARSAL:])]
-    return Outcome(adapted, len(learnt), len(held), *errors)
+    box_error = (
+        (_box_error(before, held), _box_error(after, held))
+        if any(len(f.things) for f in held)
+        else None
+    )
+    return Outcome(adapted, len(learnt), len(held), errors[0], errors[1], box_error)

@@ -15,7 +15,7 @@ SMALL_AREA = 1500  # pixels; smaller obstacles weigh more, so that they count at
 SMALLEST_THING = 2.8  # pixels; smaller ones are past seeing, and count neither way
 LEVEL_SLACK = 1.4  # factor past a level's sizes within which a thing counts neither way
 MIN_IN_VIEW = 0.4  # share of a thing that a crop must hold
-SHORELINE_WEIGHT = 0.4  # of "nothing here" along the water's edge, where boxes miss the most
+SHORELINE_WEIGHT = 0.75  # of "nothing here" along the water's edge, where boxes miss the most
 UNBOXED_WEIGHT = 0.15  # of "no large thing here" ashore, in frames whose boats have no boxes
 NO_LABEL = -1
 # Channels of a level's target.

@@ -1,13 +1,16 @@
 import json
 import pickle
+import sys
 
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import save_file
 
-from usv_obstacle_detection.detection import ObstacleDetector, pen_em
+from usv_obstacle_detection.detection import ObstacleDetector, pen_em, runners
 from usv_obstacle_detection.detection.mixture import softmax
+from usv_obstacle_detection.detection.networks.architectures import build_network
+from usv_obstacle_detection.detection.networks.pen import as_input
 from usv_obstacle_detection.detection.networks.torch_runner import TorchRunner
 from usv_obstacle_detection.detection.paper_methods import make_thumbnail
 from usv_obstacle_detection.detection.runners import OnnxRunner
@@ -22,13 +25,13 @@ CUDA = pytest.param(
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_torch_and_onnx_agree(device, frame):
     weights = Weights.load(None)
-    runners = TorchRunner(weights, device), OnnxRunner(weights, 1)
+    both = TorchRunner(weights, device), OnnxRunner(weights, 1)
     for bgr in (
         frame,
         frame[:, ::-1].copy(),
         frame[32:, :256].copy(),
     ):  # replayed, then a new shape
-        ours, theirs = (pen_em.fit_posterior(run(bgr)[0]) for run in runners)
+        ours, theirs = (pen_em.fit_posterior(run(bgr)[0]) for run in both)
         assert np.abs(ours - theirs).mean() < 0.005  # the graph is 8-bit
         assert (ours.argmax(axis=0) == theirs.argmax(axis=0)).mean() > 0.99
     weights = Weights.load(None, PAPER_PEN)
@@ -82,3 +85,24 @@ def test_asking_for_a_gpu_that_is_not_there_is_an_error():
     assert ObstacleDetector().device.startswith("cpu")
     with pytest.raises(InputError, match="cuda"):
         ObstacleDetector(device="cuda")
+
+
+def test_half_precision_has_headroom(frame):
+    pen, peaks = build_network(Weights.load(None)), []
+    for layer in pen.modules():
+        layer.register_forward_hook(
+            lambda _, __, out: (
+                peaks.append(float(out.abs().max())) if torch.is_tensor(out) else None
+            )
+        )
+    stripes = np.broadcast_to(np.arange(512)[:, None] // 4 % 2 * 255, frame.shape)
+    noise = np.random.default_rng(0).integers(0, 2, frame.shape) * 255
+    with torch.no_grad():
+        pen(as_input(torch.from_numpy(np.array([frame, stripes, noise, frame * 0], np.uint8))))
+    assert max(peaks) < np.finfo(np.float16).max / 30
+
+
+def test_a_torch_that_fails_to_import_leaves_the_cpu(monkeypatch):
+    monkeypatch.setattr(runners, "DRIVERS", ["/"])
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert ObstacleDetector().device.startswith("cpu")

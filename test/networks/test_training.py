@@ -33,9 +33,19 @@ def site(tmp_path):
 
 
 def test_training_is_seeded_and_resumes_where_it_stopped(site, tmp_path, monkeypatch):
-    def train(out, steps=3):
+    def train(out, *more, steps=3):
         cli(
-            "train", site, "--out", tmp_path / out, "--steps", steps, "--workers", 0, "--threads", 1
+            "train",
+            site,
+            "--out",
+            tmp_path / out,
+            "--steps",
+            steps,
+            "--workers",
+            0,
+            "--threads",
+            1,
+            *more,
         )
         return Weights.load(tmp_path / out / "pen.safetensors")
 
@@ -56,8 +66,10 @@ def test_training_is_seeded_and_resumes_where_it_stopped(site, tmp_path, monkeyp
             for name, value in whole.parameters.items()
         )
     assert ObstacleDetector(weights=resumed)(VIEWS[0].bgr).labels.shape == (288, 512)
+    with pytest.raises(InputError, match="--overwrite"):
+        train("whole")
     with pytest.raises(InputError, match="another run"):
-        train("whole", steps=4)
+        train("whole", "--overwrite", steps=4)
 
 
 def test_teachers_label_boxed_frames_and_leave_out_what_is_held_out(site, tmp_path):
@@ -84,12 +96,12 @@ def test_teachers_label_boxed_frames_and_leave_out_what_is_held_out(site, tmp_pa
         "--hold-out",
         "1.png",
     )
-    (regions,) = (tmp_path / "pseudo_labels/regions/images").iterdir()
+    (regions,) = (tmp_path / "pseudo_labels/regions/site_images").iterdir()
     assert (cv2.imread(str(regions), cv2.IMREAD_UNCHANGED) == VIEWS[0].labels).mean() > 0.9
     outline = (
-        cv2.imread(str(tmp_path / "pseudo_labels/outlines/images/0.png"), cv2.IMREAD_UNCHANGED)[
-            150:
-        ]
+        cv2.imread(
+            str(tmp_path / "pseudo_labels/outlines/site_images/0.png"), cv2.IMREAD_UNCHANGED
+        )[150:]
         > 0
     )
     buoy = VIEWS[0].labels[150:] == 0

@@ -1,0 +1,65 @@
+"""Corridors that are open where the water is, on real clips."""
+
+import re
+
+import numpy as np
+import pytest
+from support import LEVEL, METRES, clear_ahead, cli, flat_sea, project_buoy
+
+from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.corridors import CorridorFinder
+
+
+def measure(*words):
+    printed = cli("steering", *words, "--camera-height", 1, "--hfov", 80)
+    return {name: float(value) for name, value in re.findall(r"(\w+) +([\d.]+) *\n", printed)}
+
+
+@pytest.mark.parametrize(
+    "clip",
+    [
+        "clips/gates",
+        "clips/ball_course",
+        "unlabelled/river",
+        "unlabelled/videos/rough_sea.avi",
+        "unlabelled/videos/wavyship.avi",
+    ],
+)
+def test_real_clips_are_open_steady_and_free_of_ghosts(data, clip):
+    boxes = data / f"{clip}.jsonl"
+    figures = measure(data / clip, *["--boxes", boxes] * boxes.exists())
+    assert figures["open"] >= 0.95 and figures["reach"] >= 7 and figures["flips"] <= 4
+    assert figures["ghosts"] <= 0.04 and figures["track_speed"] <= 30
+    assert figures.get("falsely_free", 0) <= 0.02
+
+
+@pytest.mark.parametrize("metres", [3, 5, 7, 9])
+def test_a_narrow_gate_is_open_from_a_low_camera(metres):
+    finder = CorridorFinder(METRES.update({"camera_height": 0.5, "boat_beam": 0.8}))
+    finder.add_imu(1, LEVEL)
+    boxes = [project_buoy(metres, side, height=0.5) for side in (-1.2, 1.2)]
+    passage = finder(1, flat_sea(), Detections.of(boxes))
+    assert clear_ahead(passage) > 3
+    assert not any(
+        c.right_bearing < np.arctan2(1.2, metres) < c.left_bearing for c in passage.corridors
+    )
+
+
+def test_a_doubtful_thing_blocks_only_once_it_lasts():
+    finder, clear = CorridorFinder(METRES), []
+    for step in range(12):
+        finder.add_imu(step / 10, LEVEL)
+        passage = finder(step / 10, flat_sea(), Detections.of([project_buoy(6, 0)], 0.5))
+        clear.append(clear_ahead(passage))
+    assert 3 < clear[0] < 6 and clear[-1] == 0
+
+
+def test_a_track_has_no_velocity_until_the_sightings_support_one():
+    finder, tracks = CorridorFinder(METRES), []
+    for step in range(25):
+        finder.add_imu(step / 10, LEVEL)
+        tracks += finder(
+            step / 10, flat_sea(), Detections.of([project_buoy(8 - step / 10, 0)])
+        ).tracks
+    assert np.isnan([*tracks[0].velocity, tracks[0].time_to_collision]).all()
+    assert tracks[-1].velocity == pytest.approx([-1, 0], abs=0.2)

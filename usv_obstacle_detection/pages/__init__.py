@@ -1,0 +1,1 @@
+"""What the review, scribble and report pages share: style, plotting and templates."""
