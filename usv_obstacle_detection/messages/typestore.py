@@ -67,6 +67,8 @@ def _default(kind: Nodetype, details: Any) -> Any:
 
 def _make(name: str, fields: dict[str, Any]) -> Any:
     store = typestore()
+    if name == "geometry_msgs/msg/Quaternion":  # rosbags keeps no default values
+        fields = {"w": 1.0} | fields
     defaults = {
         field: _default(*kind) for field, kind in store.fielddefs[name][1] if field not in fields
     }

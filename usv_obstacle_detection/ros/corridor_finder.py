@@ -162,7 +162,8 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
         now, timeout = time.monotonic(), self.settings.camera_timeout
         said = self._passage.status == Status.UNKNOWN and now - self._last_answer < REPEAT_UNKNOWN
         if now - self._last_frame > timeout and not said:
-            self._pairs.clear()
+            if self._passage.status != Status.UNKNOWN:  # later on, this could part a new pair
+                self._pairs.clear()
             heard = now - self._last_edge <= timeout
             self._say_unknown(
                 "no usable sea_edge and obstacles come with the same stamp"
