@@ -26,7 +26,7 @@ def test_two_cameras_map_a_gate_through_the_nodes_from_tf_alone(ros):
     """With drifting odometry and a biased IMU. Then one camera dies."""
     ros.listen("corridors", "obstacle_map", "obstacle_scan")
     ros.launch(
-        image_topic="left/image,right/image",
+        image_topic="starboard/image,port/image",
         cameras="port,starboard",
         hfov=80,
         camera_timeout=2,
@@ -35,7 +35,7 @@ def test_two_cameras_map_a_gate_through_the_nodes_from_tf_alone(ros):
     )
     boat = Boat(gate(), ROUGH, 0, TWO_CAMERAS)
 
-    def step(moment, x, sides=("left", "right")):
+    def step(moment, x, sides=("starboard", "port")):  # topics may be named like other cameras
         for kind, message in boat.sense(moment, x, 0, 0):
             if kind == STATIC_TF:
                 publish_mountings(ros, message)
@@ -81,7 +81,7 @@ def test_two_cameras_map_a_gate_through_the_nodes_from_tf_alone(ros):
     assert (
         len(scan.ranges) == 360 and np.isfinite(scan.ranges[300:]).any()
     )  # the red one, now astern
-    wait(lambda: "camera starboard is silent" in step(next(moments), 11, ["left"]).reason)
+    wait(lambda: "camera starboard is silent" in step(next(moments), 11, ["starboard"]).reason)
 
 
 def test_tf_alone_tells_that_a_camera_is_upside_down(ros):

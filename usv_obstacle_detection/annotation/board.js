@@ -56,12 +56,14 @@ class Board {
     Object.assign(pen, {lineCap: "round", lineJoin: "round", font: "13px system-ui", fillStyle: "#fff"});
     for (const mark of marks) {
       const [path, lineWidth] = this.#trace(mark, frame);
+      pen.setLineDash(mark.corners ? [5, 5] : []);  // unlike the detector's boxes
       Object.assign(pen, {strokeStyle: "#000", lineWidth: lineWidth + 2, globalAlpha: 0.5}).stroke(path);
       Object.assign(pen, {strokeStyle: mark.corners ? data.paints[mark.colour] ?? "#0ff" : INKS[mark.label], lineWidth, globalAlpha: 0.85}).stroke(path);
       const [x, y] = [0, 1].map(axis => mark.corners && frame.origin[axis] + mark.corners[1][axis] * frame.size[axis]);
       if (mark.corners) pen.fillText(`${mark.colour} ${mark.label}`, x + 3, y);
     }
     if (!brush) return;
+    pen.setLineDash([]);
     pen.beginPath();
     pen.arc(...brush.point, brush.width * frame.size[0] / 2, 0, 2 * Math.PI);
     for (const [strokeStyle, lineWidth] of [["#000", 3], ["#fff", 1]]) Object.assign(pen, {strokeStyle, lineWidth, globalAlpha: 1}).stroke();

@@ -102,11 +102,16 @@ def evaluate(
     if reliability:
         frames = (frame[:2] for labelled in sets() for frame in labelled.frames)
         extras["boxes by score"] = box_checks.reliability(frames, detector())
+    stems = [file.stem for file, _ in options.box_sources(boxed)] + list(figures)
     for file, folder in options.box_sources(boxed):
         pictures = [
             p for p in find_pictures([(file, folder)], []) if not hold_out or p.is_among(hold_out)
         ]
-        scores.append(one := score_boxed(str(file), pictures, detector()))
+        scores.append(
+            one := score_boxed(
+                file.stem if stems.count(file.stem) == 1 else str(file), pictures, detector()
+            )
+        )
         extras.setdefault("boxes, classes and colours", {})[one.name] = one.figures
         extras[f"things of {one.name} by size"] = split_by_size(one.counts)
     tables = {"water and sea edge": figures} if figures else {}

@@ -9,7 +9,7 @@ import typer
 
 from usv_obstacle_detection.cli import options
 
-STEPS = 25000
+STEPS = 20000
 PAPER_EPOCHS = 120
 
 
@@ -34,7 +34,10 @@ def train(
         bool, typer.Option("--from-imagenet", help="Start from an ImageNet encoder alone.")
     ] = False,
     steps: Annotated[
-        int, typer.Option(min=1, help="Train the default network for this many steps.")
+        int,
+        typer.Option(
+            min=1, help="Train the default network for this many steps, and a fifth more."
+        ),
     ] = STEPS,
     paper: Annotated[
         bool, typer.Option("--paper", help="Train the paper's network, its way.")

@@ -40,9 +40,9 @@ def _tabulate_beams(count: int) -> tuple[np.ndarray, np.ndarray]:
     return _to_sin_cos((np.minimum(apart, CIRCLE - apart) - 1) * BEAM)
 
 
-def _reach_in(ranges: np.ndarray, blind: np.ndarray) -> np.ndarray:
-    """What the frame or the hull cuts off is taken to reach halfway into the blind zone."""
-    return np.where(ranges < CUT_OFF * blind, np.minimum(ranges, blind / 2), ranges)
+def _reach_in(near: np.ndarray, best: np.ndarray, blind: np.ndarray) -> np.ndarray:
+    """What the frame or the hull cuts off may reach halfway into the blind zone."""
+    return np.where(best < CUT_OFF * blind, np.minimum(near, blind / 2), near)
 
 
 def _limit(
@@ -65,10 +65,10 @@ def find_metric_corridors(
     # What is out of view counts as an obstacle at the look-ahead distance, so that a corridor's
     # far end is seen whole. Its near end lies in the blind zone in any case.
     unseen[[0, -1]] |= len(unseen) < CIRCLE
-    near = np.minimum(water.hits, np.where(unseen, look_ahead, water.seen)).astype(np.float32)
-    best = np.minimum(
-        _reach_in(water.best, water.blind), np.where(unseen, look_ahead * (1 - 1e-5), FAR)
+    near = np.minimum(
+        _reach_in(water.hits, water.best, water.blind), np.where(unseen, look_ahead, water.seen)
     ).astype(np.float32)
+    best = np.minimum(water.best, np.where(unseen, look_ahead * (1 - 1e-5), FAR)).astype(np.float32)
     closed, clear = _limit(sin, cos, near, best, settings)
     if len(things.best):
         middles, halves = (
@@ -81,8 +81,8 @@ def find_metric_corridors(
         best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
         more = _limit(
             *_to_sin_cos(np.abs(wrap_angle(middles - water.bearings[:, None])) - halves),
-            things.near,
-            np.where(believed, np.minimum(best, _reach_in(things.best, first_seen)), FAR),
+            _reach_in(things.near, things.best, first_seen),
+            np.where(believed, best, FAR),
             settings,
         )
         closed, clear = closed | more[0], np.minimum(clear, more[1])

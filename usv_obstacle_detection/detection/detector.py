@@ -31,6 +31,7 @@ MIN_SIDE = 16  # pixels
 MIN_CONTRAST = 5  # grey levels between a frame's dark and bright parts
 DOUBTFUL_ODDS = 1.1  # a chance of water between 1 in 4 and 3 in 4
 GREY_FILL = 3, 65  # rows and columns of the network's input
+LIKELY = 0.5  # score from which a small thing is drawn into the labels; any has its box
 MAX_DOUBT = 0.4  # share of the frame
 
 
@@ -119,7 +120,7 @@ class ObstacleDetector:
             things = things[~hull[y, x]]
         if not _is_coloured(small):
             things = replace(things, colours=np.full(len(things), ""))
-        merging.clear_halos(labels, things.xyxy * to_cells)
+        merging.clear_halos(labels, things.xyxy[things.scores >= LIKELY] * to_cells)
         found = trace_outline(labels, hull)
 
         across, down = source_cells(grid[0], width), source_cells(grid[1], height)
@@ -130,7 +131,8 @@ class ObstacleDetector:
         evidence = box_scores.gather_evidence(water_odds, found)
         patches = Detections.of(xyxy, box_scores.score_boxes(evidence, self._score_weights))
         notches = np.arange(len(xyxy)) >= len(found.afloat)
-        drawn = things.xyxy[box_sides(things.xyxy * to_cells) < merging.SMALL]
+        likely = things.xyxy[things.scores >= LIKELY]
+        drawn = likely[box_sides(likely * to_cells) < merging.SMALL]
         things, needed = merging.merge_boxes(things, patches, notches, merging.HALO / to_cells[0])
         skyline = (
             trace_skyline(answer.odds[1], answer.odds[0], answer.obscured)

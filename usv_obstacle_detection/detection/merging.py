@@ -48,6 +48,10 @@ def merge_boxes(
         left_over = np.diff(free_corridors(spans - patch[0], patch[2] - patch[0])).sum()
         if notches[index]:
             needed[index] = left_over > 0.4 * (patch[2] - patch[0])
+            # The mask has a large thing's waterline more exactly than its box does.
+            large = own[box_sizes(xyxy[own])[:, 0] > max(0.6 * (patch[2] - patch[0]), 4 * slack)]
+            reach = xyxy[large, 3] + box_sizes(xyxy[large])[:, 1] / 2
+            xyxy[large, 3] = patch[3].clip(xyxy[large, 3], reach)
         elif not left_over or len(own) == 1:
             # Together, the boxes grow to cover every column and row of the patch.
             own = own[np.argsort(xyxy[own, 0])]

@@ -11,6 +11,7 @@ from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.detection import pen_em
 from usv_obstacle_detection.detection import things as things_module
 from usv_obstacle_detection.detection.band import cut_band, place_band
+from usv_obstacle_detection.detection.centres import SMALL_THINGS
 from usv_obstacle_detection.detection.hysteresis import apply_hysteresis
 from usv_obstacle_detection.detection.mixture import to_log_odds
 from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
@@ -35,7 +36,7 @@ class PenEm:
 
     def __init__(self, runner: Runner, weights: Weights, em: bool) -> None:
         self._runner, self._predict = runner, pen_em.fit_posterior if em else pen_em.compute_priors
-        self._thing_weights, self.min_score = weights.thing_weights, things_module.MIN_SCORE
+        self._thing_weights, self.min_strength = weights.thing_weights, things_module.MIN_STRENGTH
 
     def __call__(self, bgr: np.ndarray, small: np.ndarray) -> Segmentation | None:
         """None if the frame is blind. `small` is the frame at the network's size."""
@@ -56,10 +57,14 @@ class PenEm:
         if not water.any():
             return Segmentation(odds, obscured)
         to_frame, band_size = place_band(water, *size)
-        band = self._runner(apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset))
-        peaks = gather_peaks(heads, band[1:], to_frame, size)
+        band = self._runner(
+            apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset), SMALL_THINGS
+        )
+        peaks = gather_peaks(heads, band, to_frame, size)
         return Segmentation(
-            odds, obscured, *select_things(peaks, water, size, self._thing_weights, self.min_score)
+            odds,
+            obscured,
+            *select_things(peaks, water, size, self._thing_weights, self.min_strength),
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from usv_obstacle_detection.core.boxes import box_intersections, box_sides, warp_boxes
 from usv_obstacle_detection.core.detections import (
+    BOAT,
     BUOY,
     CLASSES,
     COLOURS,
@@ -19,7 +20,9 @@ from usv_obstacle_detection.core.detections import (
 from usv_obstacle_detection.detection import centres
 from usv_obstacle_detection.detection.centres import LEVELS, MIN_HEAT, find_peaks
 
-MIN_SCORE = 0.3
+MIN_STRENGTH = 0.3  # of a peak, for a box
+AGREEMENT = 0.2  # share of the other look's heat that adds to that
+MASK_SIZE = 4.0  # cells from which the mask sees a thing too
 SURE_CLASS, SURE_COLOUR = 0.55, 0.5  # probabilities below which a thing is unnamed
 SAME_THING = 0.35  # overlap over the smaller box, for boxes of like size
 PART = 0.6  # share of a box that lies in a larger one, for it to be a part of that thing
@@ -27,7 +30,7 @@ BAND_SIZE = 5.0  # cells; up to this size, the band's box is the more exact
 LIKE_SIZE = 2.2  # ratio of two boxes' sides
 FOOTING = 0.3, 2.0  # heights below a box within which water must show: for others, and for persons
 # Logistic weights for weights files that were never calibrated: the heat alone.
-UNCALIBRATED = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+UNCALIBRATED = (0.0, 1.0, 0.0, 0.0)
 _CLASSES, _COLOURS = np.array(CLASSES), np.array([*COLOURS, ""])
 
 
@@ -72,7 +75,7 @@ def select_things(
     water: np.ndarray,
     size: tuple[int, int],
     weights: tuple[float, ...],
-    min_score: float = MIN_SCORE,
+    min_strength: float = MIN_STRENGTH,
 ) -> tuple[Detections, np.ndarray]:
     """The things, best first, and the evidence that each one's score rests on.
 
@@ -80,7 +83,8 @@ def select_things(
     """
     xyxy, channels, heat = peaks.xyxy, peaks.channels, peaks.channels[:, centres.HEAT]
     classes, colours = _softmax(channels[:, centres.CLASS]), _softmax(channels[:, centres.COLOUR])
-    person = classes.argmax(axis=1) == CLASSES.index(PERSON)
+    person, boat = (classes.argmax(axis=1) == CLASSES.index(name) for name in (PERSON, BOAT))
+    aboard = (person[:, None] & boat) | (boat[:, None] & person)  # two things, however they overlap
     cells, sums = (
         xyxy * np.tile(np.divide(water.shape[::-1], size), 2),
         cv2.integral(water.view(np.uint8)),
@@ -90,44 +94,29 @@ def select_things(
     footing, sides = _share_within(sums, foot), box_sides(xyxy).clip(1e-6)
 
     shared = box_intersections(xyxy, xyxy) / np.minimum(sides, sides[:, None]) ** 2
-    same = (
-        (shared > SAME_THING) & (sides < LIKE_SIZE * sides[:, None]) & (person == person[:, None])
-    )
+    same = (shared > SAME_THING) & (sides < LIKE_SIZE * sides[:, None]) & ~aboard
     same &= same.T
     # Within one look, neighbours in a row overlap, so there it takes more to be the same.
     same &= (peaks.close != peaks.close[:, None]) | (shared > 2 * SAME_THING)
     other_look = np.where(same & (peaks.close != peaks.close[:, None]), heat - MIN_HEAT, 0).max(
         axis=1, initial=0
     )
-    large = np.log(box_sides(cells).clip(1))
-    around = _share_within(sums, cells + box_sides(cells)[:, None].clip(2) * [-1, -0.5, 1, 0.5])
-    # The mask misses small things, but a large box on what it calls water is suspect.
-    columns = (
-        heat,
-        other_look,
-        peaks.close,
-        large,
-        large * _share_within(sums, cells),
-        around,
-        person,
-    )
-    evidence = np.column_stack([np.ones(len(heat)), *columns])
+    wet, large = _share_within(sums, cells), np.log(box_sides(cells).clip(1))
+    evidence = np.column_stack([np.ones(len(heat)), heat, other_look, large * (1 - wet)])
     scores = 1 / (1 + np.exp(-evidence @ (weights or UNCALIBRATED)))
+    strength = 1 / (1 + np.exp(-heat - AGREEMENT * other_look))
+    # The mask misses small things, but a large box on what it calls water must be very strong.
+    on_water = (box_sides(cells) > MASK_SIZE) & (wet > 0.8)
 
-    kept, taken = [], (footing == 0) | (scores < min_score) | (sides < 1)
+    kept, taken = [], (footing == 0) | (strength < min_strength + 0.2 * on_water) | (sides < 1)
     exact = peaks.close == (box_sides(cells) < BAND_SIZE)
-    for index in np.argsort(-scores - 0.3 * exact).tolist():
+    for index in np.argsort(-strength - 0.15 * exact + 0.2 * on_water).tolist():
         if not taken[index]:
             kept.append(index)
             taken |= same[index]
     # A stripe or the foot of a buoy is no second one, unless it is surer, or of another colour.
-    best, paints = (same * scores).max(axis=1, initial=0), colours.argmax(axis=1)
-    part = (
-        (shared > PART)
-        & (sides[:, None] < sides)
-        & (person[:, None] == person)
-        & (best[:, None] < best + 0.15)
-    )
+    best, paints = (same * strength).max(axis=1, initial=0), colours.argmax(axis=1)
+    part = (shared > PART) & (sides[:, None] < sides) & ~aboard & (best[:, None] < best + 0.15)
     part &= (paints[:, None] == paints) | (best[:, None] < 0.7 * best)
     kept = [index for index in kept if not part[index, kept].any()]
     votes = same[kept] / (1 + np.exp(-heat))
@@ -140,4 +129,6 @@ def select_things(
     )
     corners = xyxy[kept].round()
     corners[:, :2] = np.minimum(corners[:, :2], corners[:, 2:] - 1).clip(0)
-    return Detections(corners, best[kept], names, paints), evidence[kept]
+    return Detections(
+        corners, (same[kept] * scores).max(axis=1, initial=0), names, paints
+    ), evidence[kept]

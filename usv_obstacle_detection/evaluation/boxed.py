@@ -33,7 +33,10 @@ SLACK = 2  # by which labels may be off
 OPEN_WATER = 16  # above a stray; nearer the shore, labels miss too much to tell
 MARKED = 0.25  # share of a thing's foot that must not be water
 UNFIT = 1e6
-BANDS = [f"{low}-{high}".replace("-inf", " and up") for low, high in itertools.pairwise(SIZES)]
+BANDS = [
+    f"{low}-{high} pixels".replace("-inf pixels", " pixels and up")
+    for low, high in itertools.pairwise(SIZES)
+]
 
 
 def match_boxes(true: np.ndarray, found: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -149,7 +152,7 @@ def score_boxed(name: str, pictures: list[Picture], detector: ObstacleDetector) 
 
 def split_by_size(n: Counter[str]) -> dict[str, Figures]:
     return {
-        f"{band} pixels": {"things": n[f"things {band}"]}
+        band: {"things": n[f"things {band}"]}
         | {key: divide(n[f"{key} {band}"], n[f"things {band}"]) for key in ("safe", "found")}
         for band in BANDS
     }

@@ -10,6 +10,7 @@ from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep, to
 from usv_obstacle_detection.geometry.ranging import Ranger
 
 SAMPLES = 256  # of the sea edge across the picture
+OVERHANG, FILLED = 0.1, 0.6  # of a notch's box: the most below its lowest edge, the least solid
 NEAR_SAMPLES = 96  # of the near side of the water
 
 
@@ -34,12 +35,13 @@ def project_boxes(boxes: Detections, ranger: Ranger) -> Sectors:
 
 def find_notches(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
     """True for boxes around a notch of the edge, which gives their waterline more exactly."""
-    result = np.zeros(len(xyxy), bool)
+    result, solid = np.zeros(len(xyxy), bool), edge.ends == int(EdgeEnd.SOLID)
     for index, (x1, y1, x2, y2) in enumerate(xyxy.tolist()):
-        span = np.s_[max(0, int(x1)) : max(0, int(x2))]
-        if len(rows := edge.rows[span]):
-            result[index] = (
-                y1 <= rows.min() and y2 == rows.max() and (edge.ends[span] == EdgeEnd.SOLID).all()
+        span, height = np.s_[max(0, int(x1)) : max(0, int(x2))], y2 - y1
+        if len(rows := edge.rows[span]) and y1 <= rows.min() and solid[span].all():
+            overhang, filled = y2 - rows.max(), rows.sum() / len(rows) - y1
+            result[index] = overhang == 0 or (
+                overhang < OVERHANG * height and filled > FILLED * height
             )
     return result
 

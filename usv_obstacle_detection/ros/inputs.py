@@ -35,7 +35,7 @@ class Input:
         latches: bool = False,
     ) -> None:
         self._node, self._callback, self._depth, self._latches = node, callback, depth, latches
-        self._name = node.resolve_topic_name(name)
+        self._given, self._name = name, node.resolve_topic_name(name)
         self._sources = [(self._name + suffix, kind) for suffix, kind in sources]
         self._subscription: Any = None
         self.match = _Match(*self._sources[0])
@@ -77,8 +77,10 @@ class Input:
             quiet = SubscriptionEventCallbacks(
                 use_default_callbacks=False
             )  # a mismatch is mended here
+            # A resolved name would be remapped once more.
+            topic = self._given if match.topic == self._name else match.topic
             self._subscription = self._node.create_subscription(
-                message_class(match.type), match.topic, self._callback, qos, event_callbacks=quiet
+                message_class(match.type), topic, self._callback, qos, event_callbacks=quiet
             )
 
     def close(self) -> None:

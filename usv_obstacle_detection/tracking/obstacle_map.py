@@ -18,6 +18,7 @@ from usv_obstacle_detection.geometry.frames import wrap_angle
 from usv_obstacle_detection.geometry.observation import BEAM, CIRCLE, Observation, Sectors, to_beams
 from usv_obstacle_detection.geometry.odometry import BoatPose
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
+from usv_obstacle_detection.tracking.tracker import LEAST_SPAN, SPAN_SCATTER
 from usv_obstacle_detection.tracking.votes import VOTE_NAMES, add_votes, count_votes, find_clashes
 
 MAX_THINGS = 2000  # beyond this, those seen longest ago are dropped
@@ -28,7 +29,7 @@ GATE, OTHER_COLOUR_COST, NEWCOMER_COST = 16.0, 9.0, 4.0  # in squared Mahalanobi
 BEARING_ERROR = np.radians(0.8)  # of the heading and of the stamps
 LASTING_ERROR = 2.0  # on a range's deviation: a tilt's bias does not average out
 DRIFT = 0.004, 0.0005  # square metres of doubt that a place gains for each metre run, and second
-START_SPEED, ACCELERATION = 2.0, 0.15  # m/s, and m/s^2
+START_SPEED, ACCELERATION = 1.5, 0.15  # m/s, and m/s^2
 MOVING = 0.5, 3.0  # m/s, and deviations, from which a thing counts as under way
 CONFIRMING_HITS = 4
 BELIEF_SECONDS = 1.5  # for which a thing must be looked at in vain to be forgotten
@@ -73,10 +74,10 @@ def _get_places(things: np.ndarray) -> np.ndarray:
 
 def _find_velocities(things: np.ndarray) -> np.ndarray:
     velocities = things["state"][:, 2] + 1j * things["state"][:, 3]
-    deviation = np.sqrt((things["covariance"][:, 2, 2] + things["covariance"][:, 3, 3]) / 2)
-    return np.where(
-        np.abs(velocities) > np.maximum(MOVING[0], MOVING[1] * deviation), velocities, 0
-    )
+    (a, b), (_, d) = things["covariance"][:, 2:, 2:].transpose(1, 2, 0)
+    u, v = velocities.real, velocities.imag
+    plain = d * u**2 - 2 * b * u * v + a * v**2 > MOVING[1] ** 2 * (a * d - b**2)
+    return np.where(plain & (np.abs(velocities) > MOVING[0]), velocities, 0)
 
 
 def _to_matrices(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -222,14 +223,18 @@ class ObstacleMap:
         innovations[..., 0] = wrap_angle(innovations[..., 0])
         crossed = things["covariance"][:, :, :2] @ jacobians.transpose(0, 2, 1)
         spreads = (jacobians @ crossed[:, :2])[:, None] + noise[:, None] * np.eye(2)
+        # A box that has split or merged has its middle elsewhere.
+        known, halves = (
+            np.arctan(things["width"] / (2 * ranges))[:, None],
+            (seen.spans[:, 1] - seen.spans[:, 0]) / 2,
+        )
+        spreads[..., 0, 0] += (halves - known) ** 2
         (a, b), (_, d) = spreads.transpose(2, 3, 0, 1)
         # For the gate alone, a thing may also be half its width from where it was taken to be.
-        a, (u, v) = (
-            a + (things["width"] / (2 * ranges))[:, None] ** 2,
-            innovations.transpose(2, 0, 1),
-        )
+        a, (u, v) = a + known**2, innovations.transpose(2, 0, 1)
         costs = (d * u**2 - 2 * b * u * v + a * v**2) / (a * d - b**2)
         costs += OTHER_COLOUR_COST * find_clashes(things["votes"], seen)
+        costs += (np.log((halves + LEAST_SPAN) / (known + LEAST_SPAN)) / SPAN_SCATTER) ** 2
         rows, columns = linear_sum_assignment(
             np.minimum(costs + NEWCOMER_COST / things["hits"][:, None], GATE + NEWCOMER_COST)
         )

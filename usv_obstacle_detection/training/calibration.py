@@ -41,7 +41,7 @@ def calibrate(weights: Weights, sites: list[Site], held_out: list[Example]) -> W
     if weights.finds_things:
         detector = ObstacleDetector(weights=replace(weights, thing_weights=()), device="cpu")
         assert isinstance(detector.segment, PenEm)
-        detector.segment.min_score, evidence, real = 0, [], []
+        evidence, real = [], []
         for frame in track(frames, "Calibrating things"):
             small = resize(
                 frame.image, network_size(frame.image.shape[1], len(frame.image), looks_twice=True)

@@ -22,7 +22,7 @@ PSEUDO_LABEL_WEIGHT = 0.85  # of a model-labelled site, against a labelled one o
 
 def _make_pool(examples: list[Example], trust: float = 1.0) -> Pool:
     """Variety of sites matters more than frames, so a site weighs as the root of its size."""
-    return Pool(examples, trust * len(examples) ** 0.5)
+    return Pool(examples, trust * len(examples) ** 0.5, trust == 1)
 
 
 def _read_site(site: Site, pseudo_labels: Path | None) -> Pool:

@@ -54,6 +54,7 @@ class Pool:
 
     examples: list[Example]
     weight: float
+    exact: bool = True  # its labels are not a model's
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -75,10 +76,12 @@ class Batch(NamedTuple):
 class Crops(torch.utils.data.Dataset[Batch]):
     def __init__(self, pools: list[Pool], cut_outs: list[CutOut], seed: int) -> None:
         self._pools, self._seed = pools, seed
-        self._probabilities = np.array([pool.weight for pool in pools]) / sum(
-            p.weight for p in pools
-        )
+        self.favour_exact_labels(1)
         self._paster = Paster(cut_outs, np.random.default_rng(seed))
+
+    def favour_exact_labels(self, factor: float) -> None:
+        weights = np.array([pool.weight * (factor if pool.exact else 1) for pool in self._pools])
+        self._probabilities = weights / weights.sum()
 
     def __getitem__(self, step: int) -> Batch:
         rng, shape = np.random.default_rng([self._seed, step]), SHAPES[step % len(SHAPES)]

@@ -17,6 +17,8 @@ from usv_obstacle_detection.training.loop import optimise
 from usv_obstacle_detection.training.rescaling import rescale
 
 LEARNING_RATE = 2e-3
+FINISHING_STEPS, FINISHING_RATE = 0.2, 0.3  # shares of the steps before, and of their learning rate
+FINISHING_FAVOUR = 3.0  # of labelled frames: the teachers' waterlines are coarse
 STEPS_A_RENDERED_FRAME = 80
 RANGE_FRAMES = 8  # from each site, for the ranges of the 8-bit activations
 
@@ -43,4 +45,15 @@ def train_pen(
     pen = optimise(
         pen, crops, steps, LEARNING_RATE, workers, checkpoint=(out / "checkpoint.pt", recipe)
     )
+    crops.favour_exact_labels(FINISHING_FAVOUR)
+    if last := int(FINISHING_STEPS * steps):
+        pen = optimise(
+            pen,
+            crops,
+            last,
+            FINISHING_RATE * LEARNING_RATE,
+            workers,
+            True,
+            (out / "finishing.pt", recipe),
+        )
     return default_weights(pen, crops.pick_frames(RANGE_FRAMES))

@@ -44,10 +44,13 @@ class TorchRunner:
         return graph, source, result
 
     @torch.no_grad()
-    def __call__(self, bgr: np.ndarray) -> list[np.ndarray]:
-        frame = torch.from_numpy(bgr.copy())
+    def __call__(self, bgr: np.ndarray, only: int | None = None) -> list[np.ndarray]:
+        frame, wanted = (
+            torch.from_numpy(bgr.copy()),
+            slice(None) if only is None else slice(only, only + 1),
+        )
         if self._device.type != "cuda":
-            return [output.numpy() for output in self._forward(frame)]
+            return [output.numpy() for output in self._forward(frame)[wanted]]
         if bgr.shape not in self._captures:
             if len(self._captures) == MAX_CAPTURES:
                 self._captures.clear()
@@ -55,7 +58,7 @@ class TorchRunner:
         graph, source, results = self._captures[bgr.shape]
         source.copy_(frame)
         graph.replay()
-        outputs = [result.cpu().numpy() for result in results]
+        outputs = [result.cpu().numpy() for result in results[wanted]]
         if not all(np.isfinite(output).all() for output in outputs):
             raise RuntimeError("the network's output is not finite")
         return outputs
