@@ -65,10 +65,8 @@ def test_someone_elses_masks_are_never_replaced(tmp_path, frame):
 
 
 def test_a_bag_with_imu_calibration_and_yolo_gives_metres_and_the_mounting(tmp_path):
-    world, tilts = (
-        renderer([("buoy", 7, 2)]),
-        np.column_stack([np.linspace(-0.1, 0.2, 12), np.linspace(0.1, 0, 12)]),
-    )
+    world = renderer([("buoy", 7, 2)])
+    tilts = np.column_stack([np.linspace(-0.1, 0.2, 12), np.linspace(0.1, 0, 12)])
     poses = [
         Pose(
             0,

@@ -162,7 +162,8 @@ def test_an_unmasked_bow_is_named():
 
 
 def test_tracks_and_the_imu_survive_a_change_of_settings():
-    settings, box = FinderSettings(camera_height=1, hfov=80), np.array([[300.0, 270, 330, 300]])
+    settings = FinderSettings(camera_height=1, hfov=80)
+    box = np.array([[300.0, 270, 330, 300]])
     finder = CorridorFinder(settings)
     for step in range(30):
         finder.add_imu(1 + step / 50, (0, 0, 0, 1))

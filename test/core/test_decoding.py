@@ -84,7 +84,9 @@ def test_one_real_frame_gives_the_same_scene_in_every_colour_encoding(data, dete
 
 @pytest.mark.parametrize("bits", [10, 12])
 def test_few_bits_in_sixteen_get_a_hint_and_a_parameter(frame, bits):
-    message, plain, told = raw(frame, "mono16", shift=16 - bits), FrameDecoder(), FrameDecoder(bits)
+    message = raw(frame, "mono16", shift=16 - bits)
+    plain = FrameDecoder()
+    told = FrameDecoder(bits)
     plain(message)
     assert plain.hint.endswith(f"try {bits}")
     assert distance(told(message), frame[..., 1:2]) < 1 and not told.hint

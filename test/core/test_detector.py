@@ -126,7 +126,8 @@ def test_a_hull_mask_of_another_shape_is_refused(frame):
 
 
 def test_an_upside_down_camera_gives_the_same_scene_in_its_own_pixels(detector, frame):
-    upright, turned = detector(frame), ObstacleDetector(upside_down=True)(frame[::-1, ::-1])
+    upright = detector(frame)
+    turned = ObstacleDetector(upside_down=True)(frame[::-1, ::-1])
     assert np.array_equal(turned.labels, upright.labels[::-1, ::-1])
     assert np.array_equal(
         turned.obstacles.xyxy[:, [2, 3, 0, 1]], [512, 288] * 2 - upright.obstacles.xyxy
@@ -135,7 +136,8 @@ def test_an_upside_down_camera_gives_the_same_scene_in_its_own_pixels(detector, 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_finds_the_water_and_only_ssm_keeps_state(method):
-    detector, view = ObstacleDetector(method), rendered(shore=True, size=(512, 384), pitch=0.2)
+    detector = ObstacleDetector(method)
+    view = rendered(shore=True, size=(512, 384), pitch=0.2)
     first = detector(view.bgr)
     assert (first.water_mask == (view.labels == 1)).mean() > (
         0.6 if method.startswith("ssm") else 0.8

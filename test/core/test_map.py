@@ -60,17 +60,16 @@ def read_transform(stamped):
 
 @pytest.mark.parametrize(("yaw", "roll"), [(0, 0), (90, 0), (180, 0), (0, 180), (-90, 180)])
 def test_a_buoy_lands_where_it_is_in_the_users_own_tree(detector, yaw, roll):
-    mount, lens = Rotation.from_euler("xyz", [roll, 5, yaw], degrees=True), np.array([0.8, -0.3, 1])
+    mount = Rotation.from_euler("xyz", [roll, 5, yaw], degrees=True)
+    lens = np.array([0.8, -0.3, 1])
     finder = CorridorFinder(settings := FinderSettings(hfov=80))
     finder.add_transform("base_link", "mast", (0.8, 0, 0.4), LEVEL)
     finder.add_transform("mast", "camera_link", (0, -0.3, 0.6), mount.as_quat().tolist())
     finder.add_transform("camera_link", "optical", (0, 0, 0), OPTICAL.as_quat().tolist())
     finder.add_transform("base_link", "imu_link", (0, 0, 0), quaternion(roll=np.pi))
     finder.add_imu(1, quaternion(roll=np.pi), "imu_link")
-    bgr, turned = (
-        rendered([("buoy", 6, 1.9)], pitch=np.radians(5)).bgr,
-        finder.motion.tf.is_upside_down("base_link", "optical"),
-    )
+    bgr = rendered([("buoy", 6, 1.9)], pitch=np.radians(5)).bgr
+    turned = finder.motion.tf.is_upside_down("base_link", "optical")
     scene = detector(bgr[::-1, ::-1] if roll else bgr, turned)
     passage = finder(1, scene.edge, scene.obstacles, frame_id="optical")
     sent = {

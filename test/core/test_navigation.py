@@ -150,7 +150,9 @@ def test_ranges_are_accurate_and_err_to_the_near_side():
 
 @pytest.mark.parametrize("with_imu", [True, False])
 def test_ids_hold_through_roll_yaw_and_a_dropout(detector, with_imu):
-    world, finder, seen = renderer([("buoy", 11, 0), ("buoy", 10, -3)]), CorridorFinder(METRES), []
+    world = renderer([("buoy", 11, 0), ("buoy", 10, -3)])
+    finder = CorridorFinder(METRES)
+    seen = []
     for step in range(36):
         time = step / 10
         pose = Pose(
@@ -180,7 +182,9 @@ def test_ids_hold_through_roll_yaw_and_a_dropout(detector, with_imu):
 
 
 def test_a_sparkle_blocks_at_once_but_not_for_long(detector):
-    scene, finder, clear = detector(rendered().bgr), CorridorFinder(METRES), []
+    scene = detector(rendered().bgr)
+    finder = CorridorFinder(METRES)
+    clear = []
     for step in range(4):
         passage = finder(
             step / 10, scene.edge, np.array([[250.0, 200, 260, 206]] * (step == 1)).reshape(-1, 4)

@@ -32,7 +32,8 @@ def look(scene, imu=None, info=None, **changes):
 
 
 def calibration(scale=1.0, size=(512, 288), d=(0,) * 5, model="plumb_bob", **more):
-    focal, (x, y) = scale * size[0] / 2 / np.tan(np.radians(40)), np.multiply(size, scale / 2) - 0.5
+    focal = scale * size[0] / 2 / np.tan(np.radians(40))
+    x, y = np.multiply(size, scale / 2) - 0.5
     shape = {"width": size[0], "height": size[1], "roi": SimpleNamespace(width=0, height=0)}
     return SimpleNamespace(
         k=[focal, 0, x, 0, focal, y, 0, 0, 1],

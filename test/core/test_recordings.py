@@ -32,9 +32,7 @@ def bag(folder, values=range(3), storage="SQLITE3", compression=None, topics=("/
             for value in values:
                 pixels = np.full((40, 60, 3), value + 100 * offset, np.uint8)
                 writer.write(
-                    connection,
-                    value + 1,
-                    serialise(build.image(build.header(value, "c"), pixels)),
+                    connection, value + 1, serialise(build.image(build.header(value, "c"), pixels))
                 )
     return folder
 

@@ -69,7 +69,8 @@ def test_launch_arguments_override_the_file_in_its_namespace(tmp_path):
 
 
 def test_a_person_detector_is_started_or_expected():
-    own, other = launched(yolo_model="y.onnx", upside_down="true"), launched(detections_topic="/d")
+    own = launched(yolo_model="y.onnx", upside_down="true")
+    other = launched(detections_topic="/d")
     assert own["person_detector"]["parameters"][0]["upside_down"] and "person_detector" not in other
     assert all(
         nodes["corridor_finder"]["parameters"][0]["expect_detections"] for nodes in (own, other)

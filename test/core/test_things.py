@@ -36,11 +36,9 @@ def test_real_buoys_are_found_on_water_that_was_not_trained_on(data, tmp_path, n
     ("size", "roll"), [((1280, 720), 0), ((1280, 720), 0.4), ((720, 1280), -0.2)]
 )
 def test_far_buoys_in_a_row_each_get_their_box_and_colour(detector, size, roll):
-    world, rng, colours = (
-        renderer(shore=True, size=size),
-        np.random.default_rng(0),
-        ["red", "green", "yellow"],
-    )
+    world = renderer(shore=True, size=size)
+    rng = np.random.default_rng(0)
+    colours = ["red", "green", "yellow"]
     world.things = [
         Thing.make_mark(colour, 22, 1.2 - 1.2 * i, rng) for i, colour in enumerate(colours)
     ]

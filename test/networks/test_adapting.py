@@ -35,7 +35,8 @@ def test_a_damaged_scribble_file_is_left_as_it_is(tmp_path):
 
 def weedy(seed):
     """Water with a mat of weed that the boat may cross, and that the detector takes for solid."""
-    view, rng = rendered(shore=True, seed=seed, pitch=0.15), np.random.default_rng(seed)
+    view = rendered(shore=True, seed=seed, pitch=0.15)
+    rng = np.random.default_rng(seed)
     x, y = rng.integers((40, 150), (300, 200))
     view.bgr[y : y + 60, x : x + 160] = cv2.resize(
         rng.uniform(0.3, 1, (20, 40, 1)) * (40, 230, 120), (160, 60)
@@ -72,7 +73,8 @@ def test_adapting_learns_from_strokes(tmp_path, weights, monkeypatch):
 
 def marked(seed):
     """Water with a faint blue float, which is of a kind that the detector cannot name."""
-    view, rng = rendered(shore=True, seed=seed, size=(768, 432)), np.random.default_rng(seed)
+    view = rendered(shore=True, seed=seed, size=(768, 432))
+    rng = np.random.default_rng(seed)
     corners = np.column_stack([np.arange(60, 700, 130), rng.integers(228, 250, 5)])
     for x, y in corners:
         view.bgr[y : y + 9, x : x + 18] = (150, 120, 130)

@@ -16,7 +16,8 @@ LIBRARY = Path(__file__).parents[2] / ".venv-yolo"
 def exports(tmp_path_factory):
     if not LIBRARY.exists():
         pytest.skip("needs Ultralytics: run tools/setup")
-    folder, script = tmp_path_factory.mktemp("exports"), Path(__file__).with_name("export_yolo.py")
+    folder = tmp_path_factory.mktemp("exports")
+    script = Path(__file__).with_name("export_yolo.py")
     subprocess.run(
         [sys.executable, script],
         cwd=folder,

@@ -179,10 +179,8 @@ def test_the_page_honours_the_hull_names_its_weights_and_keeps_names_as_text(ser
     mask = np.zeros((288, 512), np.uint8)
     mask[220:] = 255
     cv2.imwrite(str(tmp_path / "hull.png"), mask)
-    url, out = (
-        serve(tmp_path / "in", "--hull-mask", tmp_path / "hull.png", out=MARKUP)[1],
-        tmp_path / MARKUP,
-    )
+    url = serve(tmp_path / "in", "--hull-mask", tmp_path / "hull.png", out=MARKUP)[1]
+    out = tmp_path / MARKUP
     page = tabs(url)
     plain, answer = (
         cv2.imdecode(np.frombuffer(page.request.get(f"{url}{kind}/0").body(), np.uint8), 1)[

@@ -55,12 +55,12 @@ class Harness:
     def __init__(self, folder):
         self.folder, self.space = folder, f"/t{os.getpid()}_{next(_spaces)}"
         self.node = Node("test", namespace=self.space)
-        self.heard, self.processes, self._publishers = defaultdict(list), {}, {}
-        self._executor, self._stopping, self._streams = (
-            SingleThreadedExecutor(),
-            threading.Event(),
-            [],
-        )
+        self.heard = defaultdict(list)
+        self.processes = {}
+        self._publishers = {}
+        self._executor = SingleThreadedExecutor()
+        self._stopping = threading.Event()
+        self._streams = []
         self._executor.add_node(self.node)
         self._thread = threading.Thread(target=self._spin)
         self._thread.start()
@@ -75,10 +75,8 @@ class Harness:
             "/", "_"
         )
         if file is None:
-            file, values = (
-                self.folder / f"{name}.yaml",
-                {"use_sim_time": False, **dict(parameters)},
-            )
+            file = self.folder / f"{name}.yaml"
+            values = {"use_sim_time": False, **dict(parameters)}
             file.write_text(yaml.dump({"/**": {"ros__parameters": values}}))
         rules = [
             word
@@ -176,7 +174,8 @@ class Harness:
         client = self.node.create_client(kind, name)
         wait(client.service_is_ready, name)
         for _ in range(5):  # the first reply is lost if the server has not yet found the client
-            future, end = client.call_async(kind.Request(**fields)), time.monotonic() + 5
+            future = client.call_async(kind.Request(**fields))
+            end = time.monotonic() + 5
             wait(lambda f=future, e=end: f.done() or time.monotonic() > e)
             if future.done():
                 return future.result()

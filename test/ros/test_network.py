@@ -50,16 +50,7 @@ def test_a_planner_on_another_computer_hears_us(ros, frame, monkeypatch):
 
     def on(host):
         private = 'mount -t tmpfs shm /dev/shm && exec "$@"'
-        return [
-            "ip",
-            "netns",
-            "exec",
-            host,
-            "sh",
-            "-c",
-            private,
-            "sh",
-        ]
+        return ["ip", "netns", "exec", host, "sh", "-c", private, "sh"]
 
     def ip(command):
         subprocess.run(["ip", *command.split()], check=True, timeout=LIMIT)

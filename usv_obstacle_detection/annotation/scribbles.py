@@ -48,11 +48,9 @@ class Scribbles:
                 Path(f["image"]).name: parse_marks([*f["strokes"], *f.get("boxes", ())])
                 for f in stored["frames"]
             }
-            self.sources, self._id, self.revision = (
-                stored["sources"],
-                stored.get("id", ""),
-                revision,
-            )
+            self.sources = stored["sources"]
+            self._id = stored.get("id", "")
+            self.revision = revision
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{self._path}: not a readable scribble file ({error})") from error
 

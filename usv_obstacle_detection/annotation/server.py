@@ -35,7 +35,9 @@ class ScribbleServer(ThreadingHTTPServer):
     def __init__(
         self, scribbles: Scribbles, port: int = 0, weights: str = "", after: str = ""
     ) -> None:
-        self.scribbles, self.token, self.lock = scribbles, scribbles.make_token(), threading.Lock()
+        self.scribbles = scribbles
+        self.token = scribbles.make_token()
+        self.lock = threading.Lock()
         self.weights, self._after = weights, after
         super().__init__(("127.0.0.1", port), _Handler, bind_and_activate=False)
         own = PORTS[int(self.token, 16) % len(PORTS)]

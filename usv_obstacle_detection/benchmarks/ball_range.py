@@ -51,10 +51,8 @@ def find_ball(
     backgrounds = [cv2.resize(bgr, SIZE) for bgr in backgrounds] or [
         Renderer([], Weather.random(rng), SIZE)(Pose()).bgr for _ in range(10)
     ]
-    paints, found = (
-        np.array(list(MARK_PAINTS.values()), float),
-        dict[int, list[bool]]({metres: [] for metres in RANGES}),
-    )
+    paints = np.array(list(MARK_PAINTS.values()), float)
+    found = dict[int, list[bool]]({metres: [] for metres in RANGES})
     for index in range(count):
         background = backgrounds[index % len(backgrounds)]
         if (scene := detector(background)).blind:

@@ -31,19 +31,15 @@ class MapJudge:
 
     def __init__(self, boat: Boat) -> None:
         self._boat, self._buoys = boat, [thing for thing in boat.renderer.things if thing.colour]
-        self._nearest, self._places = (
-            np.full(len(self._buoys), PASSED),
-            np.zeros(len(self._buoys), complex),
-        )
+        self._nearest = np.full(len(self._buoys), PASSED)
+        self._places = np.zeros(len(self._buoys), complex)
 
     def add(self, pose: Pose) -> None:
         assert self._boat.odometer is not None
         for index, buoy in enumerate(self._buoys):
             if (distance := math.hypot(buoy.x - pose.x, buoy.y - pose.y)) < self._nearest[index]:
-                self._nearest[index], self._places[index] = (
-                    distance,
-                    self._boat.odometer.locate(complex(buoy.x, buoy.y)),
-                )
+                self._nearest[index] = distance
+                self._places[index] = self._boat.odometer.locate(complex(buoy.x, buoy.y))
 
     def judge(self, things: Sequence[MapThing]) -> list[tuple[float, bool, int]]:
         """For each buoy that was passed: the error, whether its colour is right, and its twins."""
@@ -98,10 +94,8 @@ def measure_crossing(seed: int, speed: float = 2.0, distance: float = 15.0) -> f
     """The speed that the map gives a boat as it crosses our bow, over its true speed."""
     rng = np.random.default_rng(seed)
     other = Thing.make("boat", distance, 0, rng)
-    trial, speeds = (
-        Voyage(Renderer([], Weather.random(rng), hfov=HFOV), seed, rig=ONE_CAMERA),
-        [0.0],
-    )
+    trial = Voyage(Renderer([], Weather.random(rng), hfov=HFOV), seed, rig=ONE_CAMERA)
+    speeds = [0.0]
     for time in np.arange(0, 5, 1 / RATE):
         trial.boat.renderer.things = [replace(other, x=distance + 2.5, y=speed * (time - 4))]
         tracks = trial.look(time, ROUGH.pose(time, time / 2, 0, 0))[-1].passage.tracks

@@ -72,10 +72,8 @@ def ewasr_stand_in() -> Callable[[], float]:
     x = node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     for width in (64, 64, 128, 128, 256, 256, 512, 512):
         y = conv(node("Relu", conv(x, inputs, width, 3, width // inputs)), width, width, 3, 1)
-        x, inputs = (
-            node("Relu", node("Add", y, x if width == inputs else conv(x, inputs, width, 1, 2))),
-            width,
-        )
+        x = node("Relu", node("Add", y, x if width == inputs else conv(x, inputs, width, 1, 2)))
+        inputs = width
     image = rng.standard_normal((1, 3, 384, 512), np.float32)
     ends = [
         helper.make_tensor_value_info(n, TensorProto.FLOAT, s)
@@ -108,7 +106,8 @@ def time_api(
     frames: list[np.ndarray], detector: ObstacleDetector, ewasr: Callable[[], float]
 ) -> dict[str, float]:
     """From frame to corridors with every result read, and each stage's share under a profiler."""
-    finder, stamps = CorridorFinder(SETTINGS.corridor_finder), itertools.count(1, 0.1)
+    finder = CorridorFinder(SETTINGS.corridor_finder)
+    stamps = itertools.count(1, 0.1)
 
     def everything() -> None:
         for frame in frames:
@@ -168,7 +167,8 @@ def time_run(frames: list[np.ndarray], ewasr: Callable[[], float]) -> dict[str, 
 
 def time_cameras(frames: list[np.ndarray]) -> dict[str, float]:
     """Milliseconds from a round of frames to its answer, with odometry, and of each stage."""
-    detector, figures = ObstacleDetector(device="cpu", threads=1), dict[str, float]()
+    detector = ObstacleDetector(device="cpu", threads=1)
+    figures = dict[str, float]()
     for count in (1, 4):
         settings = SETTINGS.name_cameras(count).corridor_finder
         names = settings.camera_names
@@ -182,10 +182,8 @@ def time_cameras(frames: list[np.ndarray]) -> dict[str, float]:
             stamp, spent = 1 + index / 10, np.zeros(3)
             finder.add_odometry(stamp, (stamp, 0, 0), (0, 0, 0, 1))
             for number, name in enumerate(names):
-                start, scene = (
-                    time.perf_counter(),
-                    detector(frames[(index + 5 * number) % len(frames)]),
-                )
+                start = time.perf_counter()
+                scene = detector(frames[(index + 5 * number) % len(frames)])
                 spent[0] += time.perf_counter() - start
                 spent[1] += seconds(
                     partial(finder.observe, stamp, scene.edge, scene.obstacles, camera=name)

@@ -105,7 +105,8 @@ class BoatModel:
         persons, boats = _check(persons_xyxy), as_rows(boats_xyxy, 4, "boats")
         if not len(persons):
             return HiddenBoats.none()
-        features, diagonal = compute_side_features(persons), diagonals(persons)[:, None]
+        features = compute_side_features(persons)
+        diagonal = diagonals(persons)[:, None]
         middle, outwards = box_centres(persons)[:, :1], diagonal * [-1, 1]
         likely = np.exp(features @ self.likely)
         wide = np.exp(features @ self.wide) * np.interp(confidence, CONFIDENCES, self.stretch)
@@ -124,6 +125,7 @@ class BoatModel:
 
     def hallucinate_as_published(self, persons_xyxy: ArrayLike, size: ArrayLike) -> np.ndarray:
         """Section 4.4: N x 4 boxes at the corner Gaussians' modes, in an image of that size."""
-        persons, image_diagonal = _check(persons_xyxy), float(np.linalg.norm(np.asarray(size)))
+        persons = _check(persons_xyxy)
+        image_diagonal = float(np.linalg.norm(np.asarray(size)))
         corners = self.corner_means[scale_indices(persons, image_diagonal)] * image_diagonal
         return (box_centres(persons)[:, None] + corners).reshape(-1, 4)

@@ -39,10 +39,8 @@ def infer_hidden_boats(
     With `turn_unknown`, our own turning since the detection widens them too.
     """
     found, swing = report.boxes, SWING * edge.width * turn_unknown
-    guessed, afloat = (
-        model.hallucinate(found.persons, confidence, found.boats),
-        ~is_ashore(found.persons, edge),
-    )
+    guessed = model.hallucinate(found.persons, confidence, found.boats)
+    afloat = ~is_ashore(found.persons, edge)
     keep_out = guessed.keep_out + report.age * (
         DRIFT * diagonals(found.persons)[:, None] + swing
     ) * [-1, 1]

@@ -23,7 +23,9 @@ def _hats(values: np.ndarray, knots: list[float]) -> np.ndarray:
 
 def compute_side_features(persons: np.ndarray) -> np.ndarray:
     """N x 2 x FEATURES: for the boat's reach to the left and to the right, mirror images."""
-    count, diagonal, x = len(persons), diagonals(persons), box_centres(persons)[:, 0]
+    count = len(persons)
+    diagonal = diagonals(persons)
+    x = box_centres(persons)[:, 0]
     width, height = box_sizes(persons).clip(1e-9).T
     company = np.tile([np.log(max(count, 1)), count == 1], (count, 1))
     smallness = np.log(diagonal / diagonal.max(initial=0))[:, None]

@@ -57,16 +57,14 @@ def scribble(
 
     if frames and not re.fullmatch(r"\d{1,9}(-\d{1,9})?", frames):
         raise InputError(f"--frames takes FIRST-LAST, as in 120-160, not {frames!r}")
-    settings, scribbles = (
-        options.load_settings(params, weights=weights, hull_mask=hull_mask, bit_depth=bit_depth),
-        Scribbles(out),
+    settings = options.load_settings(
+        params, weights=weights, hull_mask=hull_mask, bit_depth=bit_depth
     )
+    scribbles = Scribbles(out)
     for file in (settings.obstacle_detector.weights, after):
         Weights.load(file)
-    picked, name = (
-        [],
-        " ".join(filter(None, [str(source.resolve()) if source else "", topic, frames])),
-    )
+    picked = []
+    name = " ".join(filter(None, [str(source.resolve()) if source else "", topic, frames]))
     settings = options.follow_tf(source, settings, topic) if source else settings
     detector = ObstacleDetector.from_settings(settings.obstacle_detector)
     if source and name not in scribbles.sources:

@@ -95,10 +95,8 @@ def bench(
 
     if Part.API in parts:
         with speed.one_core():
-            detector, ewasr = (
-                ObstacleDetector(method or "pen-em", weights, device, 1),
-                speed.ewasr_stand_in(),
-            )
+            detector = ObstacleDetector(method or "pen-em", weights, device, 1)
+            ewasr = speed.ewasr_stand_in()
             table("API, one core", lambda sized: speed.time_api(sized, detector, ewasr))
     if Part.RUN in parts:
         ewasr = speed.ewasr_stand_in()

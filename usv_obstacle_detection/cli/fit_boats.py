@@ -56,15 +56,11 @@ def fit_boats(
     pairs = boat_fitting.pair_up([frame for path in sources for frame in boxed_frames(path)])
     model, cut = boat_fitting.fit(pairs), len(pairs) * 4 // 5
     if test:
-        title, figures = (
-            f"on {test.name}",
-            boat_fitting.score(model, boat_fitting.pair_up(boxed_frames(test))),
-        )
+        title = f"on {test.name}"
+        figures = boat_fitting.score(model, boat_fitting.pair_up(boxed_frames(test)))
     elif sum(len(pair.boats) for pair in pairs[:cut]) >= boat_fitting.MIN_PAIRS:
-        title, figures = (
-            "on the last fifth, fitted on the rest",
-            boat_fitting.score(boat_fitting.fit(pairs[:cut]), pairs[cut:]),
-        )
+        title = "on the last fifth, fitted on the rest"
+        figures = boat_fitting.score(boat_fitting.fit(pairs[:cut]), pairs[cut:])
     else:
         title, figures = "on the few frames it was fitted on", boat_fitting.score(model, pairs)
     model.save(out)

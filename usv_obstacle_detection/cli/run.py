@@ -83,10 +83,8 @@ def run(
     }
     if any(source.resolve().is_relative_to(out.resolve() / part) for part in PARTS):
         raise InputError(f"{source} lies where the results would go; choose another --out")
-    frames, pipeline = (
-        options.open_frames(source, settings, topic, imu_topic, odom_topic),
-        Pipeline(settings, by_camera),
-    )
+    frames = options.open_frames(source, settings, topic, imu_topic, odom_topic)
+    pipeline = Pipeline(settings, by_camera)
     passed_on = {"--params": params, "--weights": weights, "--hull-mask": hull_mask}
     commands = {
         name: _make_scribble_command(source, passed_on, {"--topic": own, "--bit-depth": bit_depth})

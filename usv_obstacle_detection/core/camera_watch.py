@@ -41,11 +41,9 @@ class Arrival(NamedTuple):
 class CameraWatch:
     def __init__(self) -> None:
         self.frozen_timeout = self.max_delay = 0.0
-        self._still, self._still_since, self._still_frames = (
-            np.zeros(THUMBNAIL[::-1], np.uint8),
-            0.0,
-            0,
-        )
+        self._still = np.zeros(THUMBNAIL[::-1], np.uint8)
+        self._still_since = 0.0
+        self._still_frames = 0
         self._recent: deque[np.ndarray] = deque(maxlen=3)
         self._frame_id: str | None = None
         self._mixed_until, self._alternations, self._same_clock = -math.inf, 0, False
@@ -53,7 +51,8 @@ class CameraWatch:
     def check(self, bgr: np.ndarray, arrival: Arrival) -> None:
         """Raise InputError if the frame cannot stand for the present view."""
         thumbnail = _make_thumbnail(bgr)
-        frozen, mixed = self._is_frozen(thumbnail, arrival.now), self._is_mixed(thumbnail, arrival)
+        frozen = self._is_frozen(thumbnail, arrival.now)
+        mixed = self._is_mixed(thumbnail, arrival)
         if frozen or mixed:
             raise InputError(FROZEN if frozen else MIXED)
         if arrival.delay is not None:

@@ -91,15 +91,15 @@ class Scene:
 
     @classmethod
     def unknown(cls, width: int, height: int, reason: str = BLIND, doubt: float = 0.0) -> Scene:
-        edge, labels = SeaEdge.unknown(width, height, reason), np.full((1, 1), UNKNOWN, np.uint8)
+        edge = SeaEdge.unknown(width, height, reason)
+        labels = np.full((1, 1), UNKNOWN, np.uint8)
         return cls(edge, Detections(), labels, doubt, np.empty((0, 0)), np.empty((0, 4)))
 
     def rotate_180(self, width: int, height: int) -> Scene:
-        obstacles, labels = (
-            self.obstacles.rotate_180(width, height),
-            cv2.flip(self.coarse_labels, -1),
-        )
-        edge, small = self.edge.rotate_180(), rotate_180(self.small_xyxy, width, height)
+        obstacles = self.obstacles.rotate_180(width, height)
+        labels = cv2.flip(self.coarse_labels, -1)
+        edge = self.edge.rotate_180()
+        small = rotate_180(self.small_xyxy, width, height)
         return replace(self, edge=edge, obstacles=obstacles, coarse_labels=labels, small_xyxy=small)
 
     @property

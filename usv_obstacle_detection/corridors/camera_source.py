@@ -40,7 +40,9 @@ class Sight(NamedTuple):
 
 class CameraSource:
     def __init__(self, settings: CameraPartSettings, motion: Motion) -> None:
-        self._motion, self.lenses, self._bow = motion, LensChooser(), BowWatch()
+        self._motion = motion
+        self.lenses = LensChooser()
+        self._bow = BowWatch()
         self.feed = DetectionFeed(settings.select(BoatSettings))
         self._stage = CameraStage(motion, *self._split(settings))
         self._typed = self._settings = settings
@@ -76,18 +78,14 @@ class CameraSource:
         size, turn = (edge.width, edge.height), edge.upside_down
         try:
             self._mount(frame_id)
-            (lens, problem), reports = (
-                self.lenses(*size, self._settings),
-                self.feed.take(stamp, now, size),
-            )
+            lens, problem = self.lenses(*size, self._settings)
+            reports = self.feed.take(stamp, now, size)
             obstacles = obstacles if isinstance(obstacles, Detections) else Detections.of(obstacles)
             check_boxes(obstacles.xyxy, "obstacles")
             if turn:
-                edge, lens, obstacles = (
-                    edge.rotate_180(),
-                    lens and lens.rotate_180(),
-                    obstacles.rotate_180(*size),
-                )
+                edge = edge.rotate_180()
+                lens = lens and lens.rotate_180()
+                obstacles = obstacles.rotate_180(*size)
                 reports = [
                     report._replace(boxes=report.boxes.rotate_180(*size)) for report in reports
                 ]

@@ -39,11 +39,9 @@ class CorridorFinder:
 
     def __init__(self, settings: FinderSettings | None = None) -> None:
         settings = settings or FinderSettings()
-        self.motion, self._sources, self._latest = (
-            Motion(),
-            dict[str, CameraSource](),
-            dict[str, _Latest](),
-        )
+        self.motion = Motion()
+        self._sources = dict[str, CameraSource]()
+        self._latest = dict[str, _Latest]()
         self._fusion = Fusion(settings.select(CorridorSettings), self.motion.odometry)
         self.map = self._fusion.map
         self._watched = np.zeros(CIRCLE, bool)
@@ -62,11 +60,9 @@ class CorridorFinder:
             sources[name] = self._sources[name]
             sources[name].configure(parts[name])
         self._latest = {name: latest for name, latest in self._latest.items() if name in sources}
-        self.settings, self._sources, self._fusion.settings = (
-            settings,
-            sources,
-            settings.select(CorridorSettings),
-        )
+        self.settings = settings
+        self._sources = sources
+        self._fusion.settings = settings.select(CorridorSettings)
 
     def _get_source(self, camera: str) -> CameraSource:
         if camera not in self._sources:
@@ -137,10 +133,8 @@ class CorridorFinder:
         camera: str = "",
     ) -> bool:
         """Take a frame in. True if an answer is due: all live cameras have spoken, or one twice."""
-        now, again = (
-            stamp if now is None else now,
-            camera in self._latest and not self._latest[camera].fused,
-        )
+        now = stamp if now is None else now
+        again = camera in self._latest and not self._latest[camera].fused
         sight = self._get_source(camera)(
             stamp, now, edge, obstacles, frame_id, self.settings.clear_row
         )
@@ -156,10 +150,8 @@ class CorridorFinder:
         return abs(now - latest.now) <= self.settings.camera_timeout
 
     def answer(self, now: float) -> Passage:
-        latest, self._latest = (
-            self._latest,
-            {n: one._replace(fused=True) for n, one in self._latest.items()},
-        )
+        latest = self._latest
+        self._latest = {n: one._replace(fused=True) for n, one in self._latest.items()}
         if self.settings.cameras:
             return self._answer_for_all(latest, now)
         observation, own = latest[""].sight

@@ -27,7 +27,9 @@ class Fusion:
         self._epoch, self._next_map = 0, -math.inf
 
     def __call__(self, observation: Observation) -> Passage:
-        settings, water, boat = self.settings, observation.water, self._locate(observation)
+        settings = self.settings
+        water = observation.water
+        boat = self._locate(observation)
         if boat and observation.heading is None:
             observation = replace(observation, heading=boat.yaw)
         believed = self._tracker.update(observation)
@@ -62,10 +64,8 @@ class Fusion:
         tracks, view = [], None
         for track in passage.tracks:
             if thing := by_id.get(track.map_id):
-                velocity, (seconds, metres) = (
-                    thing.velocity * np.exp(-1j * boat.yaw),
-                    thing.approach(boat),
-                )
+                velocity = thing.velocity * np.exp(-1j * boat.yaw)
+                seconds, metres = thing.approach(boat)
                 ground = np.array([velocity.real, velocity.imag])
                 tracks.append(
                     replace(

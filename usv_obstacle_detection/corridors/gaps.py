@@ -71,10 +71,8 @@ def find_metric_corridors(
     best = np.minimum(water.best, np.where(unseen, look_ahead * (1 - 1e-5), FAR)).astype(np.float32)
     closed, clear = _limit(sin, cos, near, best, settings)
     if len(things.best):
-        middles, halves = (
-            things.spans.mean(axis=1),
-            (things.spans[:, 1] - things.spans[:, 0] + BEAM) / 2,
-        )
+        middles = things.spans.mean(axis=1)
+        halves = (things.spans[:, 1] - things.spans[:, 0] + BEAM) / 2
         first_seen = np.interp(
             things.spans, water.bearings, np.where(unseen, 0, water.blind), 0, 0
         ).max(axis=1)

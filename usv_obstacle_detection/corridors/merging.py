@@ -35,10 +35,8 @@ def _shift(
 
 def _move_sectors(things: Sectors, origin: complex, turn: float, widening: float) -> Sectors:
     angles, gains = _shift(things.spans, things.best[:, None], origin)
-    spans, gain = (
-        np.sort(things.spans + angles, axis=1) - turn + [-widening, widening],
-        gains.min(axis=1),
-    )
+    spans = np.sort(things.spans + angles, axis=1) - turn + [-widening, widening]
+    gain = gains.min(axis=1)
     spans += wrap_angle(spans[:, :1]) - spans[:, :1]
     return things._replace(
         spans=spans, near=(things.near + gain).clip(0.1), best=(things.best + gain).clip(0.1)
@@ -120,16 +118,15 @@ def merge_observations(
         ]
     stack = np.array(sweeps)
     hits, best, _, blind = stack.min(axis=0)
-    joined, errors = Sectors.join(*things), Errors(*np.max([o.errors for o in every], axis=0))
+    joined = Sectors.join(*things)
+    errors = Errors(*np.max([o.errors for o in every], axis=0))
     afloat = np.concatenate([np.empty(0, bool), *(o.afloat for o in fresh)])
     twins = _find_twins(
         joined, np.repeat(np.arange(len(things)), [len(t.best) for t in things]), errors
     )
     keep_out.append(joined.pick(twins & afloat & (joined.scores >= SURE_SCORE)))
-    water, range_max = (
-        Sweep(ALL_ROUND, hits, best, stack[:, 2].max(axis=0), blind),
-        min(o.range_max for o in every),
-    )
+    water = Sweep(ALL_ROUND, hits, best, stack[:, 2].max(axis=0), blind)
+    range_max = min(o.range_max for o in every)
     return Observation(
         newest.stamp,
         time,

@@ -73,10 +73,8 @@ def _parse_line(line: str, names: list[str]) -> tuple[list[float], float, str]:
         raise ValueError("expected a class, then x, y, width and height from 0 to 1")
     if number not in range(len(names)):
         raise ValueError(f"class {number:g} is not among the {len(names)} that are named")
-    score, points = (
-        values[-1] if len(values) % 2 else 1.0,
-        np.reshape(values[: len(values) // 2 * 2], (-1, 2)),
-    )
+    score = values[-1] if len(values) % 2 else 1.0
+    points = np.reshape(values[: len(values) // 2 * 2], (-1, 2))
     corners = (
         from_centres(*points)
         if len(points) == 2

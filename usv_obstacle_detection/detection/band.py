@@ -17,10 +17,8 @@ def place_band(water: np.ndarray, width: int, height: int) -> tuple[np.ndarray, 
     """The 2 x 3 map from the band to the frame, and the band's size, which is the same for every
     frame of one size. `water` is a mask of the frame at any size, and not empty."""
     columns = np.flatnonzero(water.any(axis=0))
-    x, y = (
-        (columns + 0.5) * width / water.shape[1],
-        water.argmax(axis=0)[columns] * height / len(water),
-    )
+    x = (columns + 0.5) * width / water.shape[1]
+    y = water.argmax(axis=0)[columns] * height / len(water)
     # Near things only ever lower the edge, so the median of slopes is taken on its far half too.
     slope, far = 0.0, np.ones(len(x), bool)
     for _ in range(2):
@@ -47,7 +45,8 @@ def cut_band(bgr: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]) -> np
     if (step := np.hypot(*to_frame[:, 0])) >= 2:  # shrink the rows that it needs, against aliasing
         corners = to_frame[1] @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1] * 4]
         top = int(np.clip(corners.min(), 0, len(bgr) - 2))
-        strip, shrink = bgr[top : max(top + 2, int(corners.max()) + 2)], 2 ** int(np.log2(step))
+        strip = bgr[top : max(top + 2, int(corners.max()) + 2)]
+        shrink = 2 ** int(np.log2(step))
         small = (max(1, strip.shape[1] // shrink), max(1, len(strip) // shrink))
         bgr = resize(strip[: small[1] * shrink, : small[0] * shrink], small)
         to_frame = (to_frame - [[0, 0, (shrink - 1) / 2], [0, 0, top + (shrink - 1) / 2]]) / shrink

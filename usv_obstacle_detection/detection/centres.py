@@ -12,14 +12,12 @@ import numpy as np
 
 from usv_obstacle_detection.core.boxes import from_centres
 
-HEAT, OFFSET, LOG_SIZE, CLASS, COLOUR, CHANNELS = (
-    0,
-    slice(1, 3),
-    slice(3, 5),
-    slice(5, 9),
-    slice(9, 16),
-    16,
-)
+HEAT = 0
+OFFSET = slice(1, 3)
+LOG_SIZE = slice(3, 5)
+CLASS = slice(5, 9)
+COLOUR = slice(9, 16)
+CHANNELS = 16
 BOX_GAIN = 4.0  # on offsets and log sizes, so that they span the logits' range in 8 bits
 
 

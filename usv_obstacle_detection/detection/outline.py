@@ -47,7 +47,8 @@ def _first(mask: np.ndarray) -> np.ndarray:
 def trace_outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
     """Shore is what is not water and hangs together with the top of the view."""
     height, width = labels.shape
-    columns, every_row = np.arange(width), np.arange(height, dtype=np.int16)[:, None]
+    columns = np.arange(width)
+    every_row = np.arange(height, dtype=np.int16)[:, None]
     solid = (labels != WATER if hull is None else (labels != WATER) & ~hull).view(np.uint8)
     top = np.zeros(width, np.intp) if hull is None else _first(~hull).clip(max=height - 1)
     while len(seeds := np.flatnonzero(solid[top, columns] == _AFLOAT)):
@@ -101,11 +102,9 @@ def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> lis
             spans.append((left, right))
     boxes = []
     for left, right in spans:
-        foot, dip, start = (
-            int(rows[left:right].max()),
-            depth[left:right].max(),
-            max(0, left - ASIDE),
-        )
+        foot = int(rows[left:right].max())
+        dip = depth[left:right].max()
+        start = max(0, left - ASIDE)
         skyline = _below_the_last(labels[:foot, start : right + ASIDE] == SKY)
         own = skyline[left - start : right - start]
         # Against land its top cannot be seen; it is at least as high as the edge behind it.

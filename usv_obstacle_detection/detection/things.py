@@ -82,13 +82,12 @@ def select_things(
     `water` is a mask of the frame at any size.
     """
     xyxy, channels, heat = peaks.xyxy, peaks.channels, peaks.channels[:, centres.HEAT]
-    classes, colours = _softmax(channels[:, centres.CLASS]), _softmax(channels[:, centres.COLOUR])
+    classes = _softmax(channels[:, centres.CLASS])
+    colours = _softmax(channels[:, centres.COLOUR])
     person, boat = (classes.argmax(axis=1) == CLASSES.index(name) for name in (PERSON, BOAT))
     aboard = (person[:, None] & boat) | (boat[:, None] & person)  # two things, however they overlap
-    cells, sums = (
-        xyxy * np.tile(np.divide(water.shape[::-1], size), 2),
-        cv2.integral(water.view(np.uint8)),
-    )
+    cells = xyxy * np.tile(np.divide(water.shape[::-1], size), 2)
+    sums = cv2.integral(water.view(np.uint8))
     foot = cells[:, [0, 3, 2, 3]] + [-1, -0.5, 1, 1]
     foot[:, 3] += np.take(FOOTING, person) * (cells[:, 3] - cells[:, 1])
     footing, sides = _share_within(sums, foot), box_sides(xyxy).clip(1e-6)

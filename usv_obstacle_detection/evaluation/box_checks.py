@@ -43,9 +43,11 @@ def judge_things(xyxy: np.ndarray, truth: np.ndarray, boxed: np.ndarray) -> np.n
 
     Where things are boxed, a box on the shore is false too; a mask cannot tell that.
     """
-    result, matches = np.full(len(xyxy), np.nan), box_iou(xyxy, boxed).max(axis=1, initial=0)
+    result = np.full(len(xyxy), np.nan)
+    matches = box_iou(xyxy, boxed).max(axis=1, initial=0)
     for index, (centre, size) in enumerate(zip(box_centres(xyxy), box_sizes(xyxy), strict=True)):
-        inside, around = _window(truth, centre, size / 2), _window(truth, centre, size + 3)
+        inside = _window(truth, centre, size / 2)
+        around = _window(truth, centre, size + 3)
         solid = np.mean((inside != WATER) & (inside != UNKNOWN))
         if matches[index] > 0.2 or (solid >= REAL_SHARE and np.mean(around == WATER) > 0.6):
             result[index] = 1

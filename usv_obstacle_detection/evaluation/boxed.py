@@ -42,7 +42,8 @@ BANDS = [
 def match_boxes(true: np.ndarray, found: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Rows of both, one to one. A box matches by its foot, which is what a boat steers by."""
     slack = SLACK * width / WIDTH
-    middles, sizes = box_centres(true)[:, None], box_sizes(true)[:, None] + 2 * slack
+    middles = box_centres(true)[:, None]
+    sizes = box_sizes(true)[:, None] + 2 * slack
     aside = np.abs(box_centres(found)[:, 0] - middles[..., 0])
     below = found[:, 3] - middles[..., 1]
     fits = (aside <= sizes[..., 0] / 2) & (below >= -slack) & (below <= 1.5 * sizes[..., 1])
@@ -104,14 +105,10 @@ def _add_frame(scores: SetScores, picture: Picture, detector: ObstacleDetector) 
     safe = found | np.array([_is_marked(scene.water_mask, box) for box in true.xyxy], bool)
     theirs, ours = true[rows[counted[rows]]], said[columns[counted[rows]]]
     classed, coloured = theirs.classes != OBSTACLE_CLASS, theirs.colours != ""
-    other_class, other_colour = (
-        classed & (theirs.classes != ours.classes),
-        coloured & (theirs.colours != ours.colours),
-    )
-    buoys, strays = (
-        (said.classes == BUOY) & (box_sides(said.xyxy) >= SIZES[0] * scale),
-        _find_strays(scene, true.xyxy, scale),
-    )
+    other_class = classed & (theirs.classes != ours.classes)
+    other_colour = coloured & (theirs.colours != ours.colours)
+    buoys = (said.classes == BUOY) & (box_sides(said.xyxy) >= SIZES[0] * scale)
+    strays = _find_strays(scene, true.xyxy, scale)
     masks = {"things": counted, "safe": counted & safe, "found": counted & found}
     masks |= {
         f"{name} {band}": mask & (bands == i)

@@ -102,10 +102,8 @@ def masks_method(folder: Path, set_name: str) -> Method:
 
 def _draw_mistakes(image: np.ndarray, truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
     marked, water = image.copy(), labels == WATER
-    marked[water & (truth != WATER) & (truth != UNKNOWN)], marked[~water & (truth == WATER)] = (
-        MISSED,
-        FALSE,
-    )
+    marked[water & (truth != WATER) & (truth != UNKNOWN)] = MISSED
+    marked[~water & (truth == WATER)] = FALSE
     picture = cv2.addWeighted(image, 0.5, marked, 0.5, 0)
     wrong = find_mistakes(at_scoring_width(truth, truth), at_scoring_width(labels, truth) == WATER)
     for blobs, colour in ((wrong.phantoms, FALSE), (wrong.missed, MISSED)):
@@ -126,10 +124,8 @@ def score_set(labelled: LabelledSet, method: Method) -> SetScores:
             count_marks(marks, answer.rows, answer.xyxy),
             blind=int((answer.labels == UNKNOWN).all()),
         )
-        wrong, missed = (
-            1 - n["water_shared"] / n["water_union"] if n["water_union"] else 0,
-            n["afloat"] - n["found"],
-        )
+        wrong = 1 - n["water_shared"] / n["water_union"] if n["water_union"] else 0
+        missed = n["afloat"] - n["found"]
         faults = ["blind"] * n["blind"] + ["unsafe: something large is called water"] * n["unsafe"]
         faults += count_in_words(obstacles_missed=missed, phantoms=n["phantoms"])
         faults += [f"{wrong:.1%} of the water is wrong"] * (wrong > REMARKED)

@@ -71,7 +71,9 @@ class AttitudeEstimator:
             rotation(*np.radians([settings.camera_roll, settings.camera_pitch])) @ BODY_FROM_OPTICAL
         )
         if not np.array_equal(mounted, self._mounted):
-            self._mounted, self._sea, self._distrust = mounted, TiltRecord(), 0.0
+            self._mounted = mounted
+            self._sea = TiltRecord()
+            self._distrust = 0.0
             self._last = None
         self._waves = np.tan(np.radians([settings.wave_pitch, settings.wave_roll]))
         degrees = [settings.imu_roll, settings.imu_pitch, settings.imu_yaw]
@@ -130,7 +132,9 @@ class AttitudeEstimator:
         )
 
     def _from_picture(self, edge: SeaEdge, lens: Lens, height: float, seconds: float) -> Attitude:
-        shoreline, sea, trust = Shoreline(edge, lens, self._mounted), self._sea, self._sea.trust
+        shoreline = Shoreline(edge, lens, self._mounted)
+        sea = self._sea
+        trust = self._sea.trust
         expected, swing = trust * sea.mounting, self._waves + trust * (sea.swing - self._waves)
         seen, note = shoreline.estimate(height), ""
         lowest_sky = expected[0] - (1 - trust) * SKY_DROP - trust * (1.5 * sea.swing[0] + SKY_SLACK)

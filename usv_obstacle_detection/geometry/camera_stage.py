@@ -63,11 +63,9 @@ class CameraStage:
         mounting: AttitudeSettings,
         boats: BoatSettings,
     ) -> None:
-        self._motion, self._views, self.estimator = (
-            motion,
-            deque[View](maxlen=VIEWS),
-            AttitudeEstimator(mounting),
-        )
+        self._motion = motion
+        self._views = deque[View](maxlen=VIEWS)
+        self.estimator = AttitudeEstimator(mounting)
         self.time, self._epoch, self._now = 0.0, 0, 0.0
         self._model_path: str | None = None
         self.configure(optics, mounting, boats)
@@ -125,10 +123,8 @@ class CameraStage:
                 extra.append(project(Detections.join(Detections.of(unseen, 1, BOAT), unboxed)))
         observation = None
         if ranger:
-            things, tilt = (
-                Sectors.join(project_boxes(obstacles, ranger), *extra),
-                ranger.attitude,
-            )
+            things = Sectors.join(project_boxes(obstacles, ranger), *extra)
+            tilt = ranger.attitude
             afloat = np.zeros(len(things.best), bool)
             afloat[: len(obstacles)] = ~find_notches(obstacles.xyxy, edge)
             errors = Errors(ranger.pixel_error, tilt.deviation, ranger.heave, ranger.height)

@@ -47,11 +47,9 @@ class Shoreline:
         water, sky = rays[..., 1:] / rays[..., :1].clip(MIN_AHEAD)
         wet, has_sky = wet & ahead[0], has_sky & ahead[1]
         self.water, self.sky = water[wet], sky[has_sky]
-        self._across, self._profile = (
-            water[:, 0],
-            np.where(
-                [wet & (ends <= int(EdgeEnd.SOLID)), has_sky], [water[:, 1], sky[:, 1]], np.nan
-            ),
+        self._across = water[:, 0]
+        self._profile = np.where(
+            [wet & (ends <= int(EdgeEnd.SOLID)), has_sky], [water[:, 1], sky[:, 1]], np.nan
         )
         # Dirt or the frame may end the water anywhere, which tells nothing of the horizon.
         both = wet & has_sky & (ends <= int(EdgeEnd.SOLID))
@@ -73,11 +71,9 @@ class Shoreline:
         """The change of pitch and roll that best moves the earlier edge and skyline onto these."""
         changes = self._profile - earlier._profile
         known = ~np.isnan(changes)
-        y, z, weights = (
-            np.broadcast_to(self._across, known.shape)[known],
-            changes[known],
-            np.ones(np.count_nonzero(known)),
-        )
+        y = np.broadcast_to(self._across, known.shape)[known]
+        z = changes[known]
+        weights = np.ones(np.count_nonzero(known))
         turn, terms = np.zeros(2), np.array([weights, y])
         for _ in range(
             2 if len(y) >= MIN_SKY else 0

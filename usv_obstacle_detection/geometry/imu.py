@@ -63,7 +63,8 @@ class ImuHistory:
         """x, y, z, w, not quite of unit length."""
         after = min(bisect.bisect(self._stamps, stamp), len(self._stamps) - 1)
         before = max(0, after - 1)
-        first, second = np.array(self._quaternions[before]), np.array(self._quaternions[after])
+        first = np.array(self._quaternions[before])
+        second = np.array(self._quaternions[after])
         share = np.interp(stamp, [self._stamps[before], self._stamps[after]], [0, 1])
         return first + share * (np.copysign(1, first @ second) * second - first)
 

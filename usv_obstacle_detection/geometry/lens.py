@@ -51,11 +51,9 @@ class Lens:
         if k[0] == 0:
             return None
         matrix = p.reshape(3, 4) if rectified else k.reshape(3, 3)
-        focal, centre, model = (
-            matrix.diagonal()[:2],
-            matrix[:2, 2] + 0.5,
-            MODEL_NAMES.get(info.distortion_model, info.distortion_model),
-        )
+        focal = matrix.diagonal()[:2]
+        centre = matrix[:2, 2] + 0.5
+        model = MODEL_NAMES.get(info.distortion_model, info.distortion_model)
         if not (
             np.isfinite([*focal, *centre, *d]).all()
             and focal.min() > 0
@@ -70,10 +68,8 @@ class Lens:
                 f"{info.width}x{info.height}, so it seems to be calibrated at another size"
             )
         if info.roi.width and info.roi.height:
-            size, centre = (
-                (info.roi.width, info.roi.height),
-                centre - (info.roi.x_offset, info.roi.y_offset),
-            )
+            size = (info.roi.width, info.roi.height)
+            centre = centre - (info.roi.x_offset, info.roi.y_offset)
         if not rectified and model in ("equidistant", "fisheye") and not d[4:].any():
             return cls(*size, focal, centre, np.append(d, np.zeros(4))[:4], fisheye=True)
         if rectified or not d.any():

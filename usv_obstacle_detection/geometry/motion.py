@@ -30,7 +30,8 @@ class Motion:
         is_flat = xyzw[0] == xyzw[1] == 0
         if mounting and 0.25 < sum(part * part for part in xyzw) < 4:
             boat = Rotation.from_quat(xyzw) * Rotation.from_matrix(mounting.matrix.T)
-            xyz, xyzw = (xyz - boat.apply(mounting.xyz)).tolist(), boat.as_quat().tolist()
+            xyz = (xyz - boat.apply(mounting.xyz)).tolist()
+            xyzw = boat.as_quat().tolist()
         self.odometry.add(stamp, xyz, xyzw, frame_id)
         if not is_flat:
             self.odometry_tilt.add(stamp, xyzw)

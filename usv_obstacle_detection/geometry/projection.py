@@ -23,10 +23,8 @@ def project_boxes(boxes: Detections, ranger: Ranger) -> Sectors:
     foot = y2 - np.minimum(0.4 * lean * (x2 - x1), (y2 - y1) / 2)
     points = np.column_stack([x1, y2, x2, y2, (x1 + x2) / 2, foot, x1, foot, x2, foot])
     sighting = ranger.sight(points.reshape(-1, 2))
-    bearings, near = (
-        sighting.bearings.reshape(-1, 5),
-        ranger.near(sighting).reshape(-1, 5).min(axis=1),
-    )
+    bearings = sighting.bearings.reshape(-1, 5)
+    near = ranger.near(sighting).reshape(-1, 5).min(axis=1)
     spans = np.column_stack([bearings.min(axis=1), bearings.max(axis=1)])
     return Sectors(
         spans, near, ranger.best(sighting)[2::5], boxes.scores, boxes.classes, boxes.colours
@@ -60,10 +58,8 @@ def _sample_edge(edge: SeaEdge) -> tuple[np.ndarray, np.ndarray]:
     share = (np.arange(len(index)) - np.repeat(np.cumsum(counts) - counts, counts)) / np.repeat(
         counts - 1, counts
     )
-    x, y = (
-        np.concatenate([columns + 0.5, (index + 1) * step]),
-        np.concatenate([rows, rows[index] + share * rises[index]]),
-    )
+    x = np.concatenate([columns + 0.5, (index + 1) * step])
+    y = np.concatenate([rows, rows[index] + share * rises[index]])
     return np.column_stack([x, y]), np.concatenate([columns, columns[index + (rises[index] > 0)]])
 
 
@@ -74,11 +70,9 @@ def project_edge(edge: SeaEdge, ranger: Ranger) -> Sweep:
         [across, edge.near_rows[across.astype(int).clip(max=edge.width - 1)]]
     )
     sighting, count = ranger.sight(np.vstack([points, near_side])), len(points)
-    near, ranges, beams = (
-        ranger.near(sighting)[:count],
-        ranger.best(sighting),
-        to_beams(sighting.bearings[:count]),
-    )
+    near = ranger.near(sighting)[:count]
+    ranges = ranger.best(sighting)
+    beams = to_beams(sighting.bearings[:count])
     first, solid = beams.min(), edge.ends[columns] == int(EdgeEnd.SOLID)
     dry = edge.rows[columns] >= edge.near_rows[columns]  # no water in the column at all
     bearings = np.arange(first, beams.max() + 1) * BEAM

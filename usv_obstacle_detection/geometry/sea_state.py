@@ -22,7 +22,9 @@ class TiltRecord:
     """Running means of tangents, against the typed mounting. Pairs are pitch and roll."""
 
     def __init__(self) -> None:
-        self._seconds, self._means, self._sway = 0.0, np.zeros(8), np.zeros(2)
+        self._seconds = 0.0
+        self._means = np.zeros(8)
+        self._sway = np.zeros(2)
 
     def add(
         self, seconds: float, estimate: Estimate, turn: np.ndarray, below: float, above: float

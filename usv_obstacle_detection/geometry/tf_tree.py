@@ -51,7 +51,8 @@ class TfTree:
         return names, links
 
     def look_up(self, base: str, frame: str) -> Mounting | None:
-        (names, links), (base_names, base_links) = self._climb(frame), self._climb(base)
+        names, links = self._climb(frame)
+        base_names, base_links = self._climb(base)
         if (shared := next((name for name in names if name in base_names), None)) is None:
             return None
         up = _compose(tuple(links[: names.index(shared)]))

@@ -90,7 +90,9 @@ class FrameDecoder:
 
 
 def _read_raw(message: Any) -> tuple[np.ndarray, int | None]:
-    name, width, rows = message.encoding.strip().lower(), message.width, message.height
+    name = message.encoding.strip().lower()
+    width = message.width
+    rows = message.height
     if name not in ENCODINGS:
         raise InputError(f"encoding {message.encoding!r} is not supported; publish bgr8 or mono8")
     if not width or not rows:

@@ -81,7 +81,8 @@ def parse_detections(message: Any) -> Detections:
     ]
     x, y, theta, width, height = np.array(rows, float).reshape(-1, 5).T
     cos, sin = np.abs(np.cos(theta)), np.abs(np.sin(theta))
-    half_x, half_y = np.abs(width * cos + height * sin) / 2, np.abs(width * sin + height * cos) / 2
+    half_x = np.abs(width * cos + height * sin) / 2
+    half_y = np.abs(width * sin + height * cos) / 2
     best = list(map(_parse_best, message.detections))
     xyxy = np.column_stack([x - half_x, y - half_y, x + half_x, y + half_y])
     return Detections.from_named(xyxy, [score for score, *_ in best], [name for *_, name in best])

@@ -78,10 +78,8 @@ class Georeference:
             complex(thing.x, thing.y) - self._leg[0],
             *self._leg[1:],
         )
-        offset, (east, north) = (
-            offset * self._turn / abs(self._turn),
-            _find_metres_a_degree(latitude),
-        )
+        offset = offset * self._turn / abs(self._turn)
+        east, north = _find_metres_a_degree(latitude)
         return [
             round(math.remainder(longitude + offset.real / east, 360), 8),
             round(latitude + offset.imag / north, 8),

@@ -105,7 +105,9 @@ class Timeline:
     """The least of each figure over runs of steps. The runs double in length as it fills."""
 
     def __init__(self, figures: int) -> None:
-        self._bins, self._steps, self._run = np.full((MAX_BINS, figures), np.inf), 0, 1
+        self._bins = np.full((MAX_BINS, figures), np.inf)
+        self._steps = 0
+        self._run = 1
 
     def add(self, *figures: float) -> None:
         if self._steps == MAX_BINS * self._run:

@@ -189,10 +189,8 @@ def write_results(
 ) -> Iterator[Callable[[Result], None]]:
     """Gives the function that writes a result. Map and page follow, however the run ends."""
     with claim_folder(folder, overwrite, bag) as target:
-        writer, georeference = (
-            ResultWriter(target, finder.settings, overlays, bag),
-            Georeference(finder),
-        )
+        writer = ResultWriter(target, finder.settings, overlays, bag)
+        georeference = Georeference(finder)
 
         review = Review(target, finder.settings, origin or Origin())
 

@@ -35,10 +35,8 @@ class Result:
 
 class _Camera:
     def __init__(self, settings: AllSettings) -> None:
-        self.scenes, self.people = (
-            SceneStep(),
-            PeopleStep() if settings.person_detector.yolo_model else None,
-        )
+        self.scenes = SceneStep()
+        self.people = PeopleStep() if settings.person_detector.yolo_model else None
         self.scenes.configure(settings.obstacle_detector)
         if self.people:
             self.people.configure(settings.person_detector)
@@ -50,10 +48,8 @@ class Pipeline:
     def __init__(
         self, settings: AllSettings, by_camera: Mapping[str, AllSettings] | None = None
     ) -> None:
-        self.finder, self._names = (
-            CorridorFinder(settings.corridor_finder),
-            settings.corridor_finder.camera_names,
-        )
+        self.finder = CorridorFinder(settings.corridor_finder)
+        self._names = settings.corridor_finder.camera_names
         self._cameras = [_Camera((by_camera or {}).get(name, settings)) for name in self._names]
         self._waiting: list[Result] = []
 
@@ -79,10 +75,8 @@ class Pipeline:
             detections = camera.people(read, arrival) if camera.people else detections
         if detections is not None:
             finder.add_detections(stamp, detections, now, camera=name)
-        is_due, view = (
-            finder.observe(stamp, scene.edge, scene.obstacles, now, frame.frame_id, name),
-            finder.get_view(name),
-        )
+        is_due = finder.observe(stamp, scene.edge, scene.obstacles, now, frame.frame_id, name)
+        view = finder.get_view(name)
         self._waiting.append(Result(frame, bgr, scene, detections, view, view, False, name))
         return self.finish() if is_due else []
 

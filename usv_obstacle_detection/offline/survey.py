@@ -69,11 +69,12 @@ def survey_mounting(frames: Iterable[Frame], settings: AllSettings) -> np.ndarra
 
     An IMU takes the waves out. Without one, they must average out.
     """
-    aboard, motion, lenses, rows = settings.corridor_finder, Motion(), LensChooser(), []
-    estimator, detector = (
-        AttitudeEstimator(aboard),
-        ObstacleDetector.from_settings(settings.obstacle_detector),
-    )
+    aboard = settings.corridor_finder
+    motion = Motion()
+    lenses = LensChooser()
+    rows = []
+    estimator = AttitudeEstimator(aboard)
+    detector = ObstacleDetector.from_settings(settings.obstacle_detector)
     for frame, bgr in read_frames(frames):
         lenses.info, edge = frame.camera_info, detector(bgr).edge
         for kind, sample in frame.sensors:

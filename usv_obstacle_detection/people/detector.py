@@ -110,7 +110,8 @@ class PersonDetector:
         frame = np.array(bgr.shape[1::-1])
         fitted = (frame * (self._size / frame).min()).round().clip(1).astype(int)
         before = (self._size - fitted) // 2
-        (left, top), (right, bottom) = before.tolist(), (self._size - fitted - before).tolist()
+        left, top = before.tolist()
+        right, bottom = (self._size - fitted - before).tolist()
         small = resize(bgr, tuple(fitted.tolist()))
         boxed = cv2.copyMakeBorder(
             small, top, bottom, left, right, cv2.BORDER_CONSTANT, value=(PADDING,) * 3

@@ -47,10 +47,8 @@ def make_markers(head: Message, passage: Passage) -> Message:
         points = [vector("Point", (point.real, point.imag)) for point in (0, *arc, 0)]
         add("corridors", _LINE_STRIP, _GREEN, (), (0.08,), points=points)
     for track in passage.tracks:
-        colour, size = (
-            _RED if np.isfinite(track.time_to_collision) else _AMBER,
-            np.clip(track.width, 0.3, 5),
-        )
+        colour = _RED if np.isfinite(track.time_to_collision) else _AMBER
+        size = np.clip(track.width, 0.3, 5)
         add("tracks", _CYLINDER, colour, track.position, (size, size, 0.5))
         add("ids", _TEXT, _WHITE, (*track.position, 1), (0, 0, 0.6), text=str(track.id))
     return message("visualization_msgs/MarkerArray", markers=markers)

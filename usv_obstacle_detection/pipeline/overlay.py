@@ -147,10 +147,8 @@ def draw_passage(picture: np.ndarray, scene: Scene, passage: Passage) -> None:
 def draw_from_above(passage: Passage, side: int, extent: float) -> np.ndarray:
     """A square chart with the bow up and `extent` metres from bottom to top, or more all round."""
     all_round = bool(passage.scan and np.cos(passage.scan.bearings).min() < 0)
-    chart, origin = (
-        np.full((side, side, 3), 32, np.uint8),
-        np.array([0.5, 0.64 if all_round else 0.96]) * side,
-    )
+    chart = np.full((side, side, 3), 32, np.uint8)
+    origin = np.array([0.5, 0.64 if all_round else 0.96]) * side
     rings, extent = np.arange(1, 4) * extent / 4, extent * (1.5 if all_round else 1)
 
     def place(bearings: np.ndarray, ranges: np.ndarray | float) -> np.ndarray:

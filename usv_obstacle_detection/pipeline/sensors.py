@@ -12,11 +12,9 @@ from usv_obstacle_detection.messages.parse import (
     parse_transforms,
 )
 
-IMU_TYPE, ODOMETRY_TYPE, TF_TYPE = (
-    "sensor_msgs/msg/Imu",
-    "nav_msgs/msg/Odometry",
-    "tf2_msgs/msg/TFMessage",
-)
+IMU_TYPE = "sensor_msgs/msg/Imu"
+ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
+TF_TYPE = "tf2_msgs/msg/TFMessage"
 
 
 STATIC_TF = "tf_static"  # in place of the type, for what never changes

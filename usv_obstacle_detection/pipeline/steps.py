@@ -26,10 +26,8 @@ class _Step:
         self._watch = CameraWatch()
 
     def _configure_watch(self, settings: CameraSettings) -> None:
-        self._watch.frozen_timeout, self._watch.max_delay = (
-            settings.frozen_timeout,
-            settings.max_delay,
-        )
+        self._watch.frozen_timeout = settings.frozen_timeout
+        self._watch.max_delay = settings.max_delay
 
 
 class SceneStep(_Step):

@@ -54,12 +54,10 @@ def hidden_boat_messages(head: Message, passage: Passage, settings: FinderSettin
 def passage_messages(
     passage: Passage, stamp: int, level_frame: str, settings: FinderSettings
 ) -> Makers:
-    level, scan, frame, view = (
-        build.header(stamp, level_frame),
-        passage.scan,
-        passage.level_frame,
-        passage.map,
-    )
+    level = build.header(stamp, level_frame)
+    scan = passage.scan
+    frame = passage.level_frame
+    view = passage.map
     makers = {"corridors": lambda: build.corridors(level, passage)}
     if scan and frame:
         makers["/tf"] = lambda: _hang_level_frame(stamp, level_frame, frame)

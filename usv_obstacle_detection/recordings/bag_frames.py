@@ -92,10 +92,8 @@ def open_bag(
         )
     if len(set(cameras)) < len(cameras):
         raise InputError(f"--topic names a camera twice: {topic}")
-    infos, sensors = (
-        [_find_info(bag, camera) for camera in cameras],
-        _find_sensors(bag, imu_topic, odom_topic),
-    )
+    infos = [_find_info(bag, camera) for camera in cameras]
+    sensors = _find_sensors(bag, imu_topic, odom_topic)
 
     def read_frames() -> Iterator[Frame]:
         # The first frame may be recorded just before its calibration and its mounting.
@@ -106,7 +104,8 @@ def open_bag(
         counts = [0] * len(cameras)
         for name, time, message in bag.read({*cameras, *calibrations, *sensors}):
             if name in cameras:
-                number, read = cameras.index(name), partial(decoder.decode_from, name, message)
+                number = cameras.index(name)
+                read = partial(decoder.decode_from, name, message)
                 stamp, frame_id = parse_stamp(message.header), message.header.frame_id
                 yield Frame(
                     f"{counts[number]:06d}",

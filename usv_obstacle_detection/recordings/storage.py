@@ -30,7 +30,9 @@ def _to_type(name: str) -> str:
 
 class RosbagsFile:
     def __init__(self, path: Path) -> None:
-        self._ros1, self._path, self.channels = path.suffix == ".bag", path, dict[str, Channel]()
+        self._ros1 = path.suffix == ".bag"
+        self._path = path
+        self.channels = dict[str, Channel]()
         with self._open() as reader:
             for c in reader.connections:
                 earlier = self.channels[c.topic].messages if c.topic in self.channels else 0

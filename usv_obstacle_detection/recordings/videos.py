@@ -33,10 +33,8 @@ def _show(frame: av.VideoFrame, pixel_shape: float) -> np.ndarray:
 
 def _decode(path: Path, container: Any) -> Iterator[Frame]:
     stream = container.streams.video[0]
-    rate, pixel_shape = (
-        float(stream.average_rate or stream.guessed_rate or 0),
-        float(stream.sample_aspect_ratio or 1),
-    )
+    rate = float(stream.average_rate or stream.guessed_rate or 0)
+    pixel_shape = float(stream.sample_aspect_ratio or 1)
     period = 1 / (rate if 0 < rate < 1000 else FOLDER_RATE)
     index, packets, start, seconds = 0, 0, None, -period
     with container:

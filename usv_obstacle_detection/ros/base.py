@@ -105,7 +105,8 @@ class BaseNode(LifecycleNode, Generic[S]):
                     self.get_logger().error(
                         traceback.format_exc(), throttle_duration_sec=REPEAT_LOG
                     )
-                self._fault, self._fault_time = str(error) or repr(error), time.monotonic()
+                self._fault = str(error) or repr(error)
+                self._fault_time = time.monotonic()
                 self._log(ERROR, self._fault)
 
         return call

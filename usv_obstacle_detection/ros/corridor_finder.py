@@ -64,11 +64,9 @@ class _Pairs:
 
 class CorridorFinderNode(BaseNode[FinderSettings]):
     def __init__(self) -> None:
-        self._finder, self._pairs, self._detections = (
-            CorridorFinder(),
-            defaultdict[str, _Pairs](_Pairs),
-            dict[str, Input](),
-        )
+        self._finder = CorridorFinder()
+        self._pairs = defaultdict[str, _Pairs](_Pairs)
+        self._detections = dict[str, Input]()
         self._passage = Passage(Status.UNKNOWN, "no frame has come yet")
         self._last_frame = self._last_edge = self._last_answer = 0.0
         super().__init__("corridor_finder", FinderSettings, OUTPUTS)
@@ -138,7 +136,9 @@ class CorridorFinderNode(BaseNode[FinderSettings]):
             self._observe(camera, *pair)
 
     def _observe(self, camera: str, edge: Any, boxes: Any) -> None:
-        stamp, frame_id, now = parse_stamp(edge.header), edge.header.frame_id, time.monotonic()
+        stamp = parse_stamp(edge.header)
+        frame_id = edge.header.frame_id
+        now = time.monotonic()
         obstacles = Detections() if boxes is None else parse_detections(boxes)
         if self._finder.observe(
             stamp / 1e9, parse_sea_edge(edge), obstacles, now, frame_id, camera

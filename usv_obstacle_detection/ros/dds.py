@@ -30,10 +30,8 @@ def choose_dds_environment(
     ):
         return {}
     variable, roomy = choose_variable(environment), buffer_limit >= ROOMY_BUFFER
-    reach, local_only = (
-        environment.get(RANGE, "SUBNET"),
-        environment.get("ROS_LOCALHOST_ONLY") == "1",
-    )
+    reach = environment.get(RANGE, "SUBNET")
+    local_only = environment.get("ROS_LOCALHOST_ONLY") == "1"
     if not local_only and reach not in ("LOCALHOST", "OFF"):
         # With small buffers UDP would lose frames too, so be ready for a tuned camera.
         return {variable: str(profiles / ("udp.xml" if roomy else "shared_memory.xml"))}

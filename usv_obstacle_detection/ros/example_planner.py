@@ -29,10 +29,8 @@ class ExamplePlanner(Node):
         self._helm, self._heard = Helm(), 0.0
         self._commands = self.create_publisher(Twist, "cmd_vel", 1)
         self.create_subscription(CorridorArray, "corridors", self._steer, 1)
-        self._pilot, self._odometry = (
-            GatePilot() if self.declare_parameter("gates", False).value else None,
-            OdometryHistory(),
-        )
+        self._pilot = GatePilot() if self.declare_parameter("gates", False).value else None
+        self._odometry = OdometryHistory()
         if self._pilot:
             self.create_subscription(Detection3DArray, "obstacle_map", self._on_map, 1)
             self.create_subscription(Odometry, "odom", self._on_odometry, qos_profile_sensor_data)

@@ -51,10 +51,8 @@ class Input:
             if profiles := [p.qos_profile for p in publishers if p.topic_type == kind]:
                 reliable = all(q.reliability == ReliabilityPolicy.RELIABLE for q in profiles)
                 latched = all(q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in profiles)
-                match, self.publishers = (
-                    _Match(topic, kind, reliable, latched and self._latches),
-                    len(profiles),
-                )
+                match = _Match(topic, kind, reliable, latched and self._latches)
+                self.publishers = len(profiles)
                 break
         absence = (
             f"{self._name} carries {', '.join(others)}"

@@ -140,7 +140,9 @@ class Plan:
                 if getattr(settings, e.name) != e.default
             }
 
-        nodes, finder, remappings = [], self._settings.corridor_finder, self._remap_sensors()
+        nodes = []
+        finder = self._settings.corridor_finder
+        remappings = self._remap_sensors()
         values = list_changes(finder) | dict(finder.own)
         for name, (image, _, other) in self._cameras.items():
             own = self._load(name) if name else self._settings

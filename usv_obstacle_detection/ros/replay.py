@@ -67,10 +67,8 @@ class Replay(Node):
             for name, kind in (("imu", IMU_TYPE), ("odom", ODOMETRY_TYPE), ("/tf", TF_TYPE))
         }
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._mountings, self._static = (
-            self.create_publisher(message_class(TF_TYPE), "/tf_static", latched),
-            dict[str, Any](),
-        )
+        self._mountings = self.create_publisher(message_class(TF_TYPE), "/tf_static", latched)
+        self._static = dict[str, Any]()
 
     def play(self) -> None:
         given = self._given
@@ -80,7 +78,8 @@ class Replay(Node):
             )
         waited = False
         while given["loop"] or not waited:
-            path, decoder = Path(str(given["input"])).expanduser(), FrameDecoder(given["bit_depth"])
+            path = Path(str(given["input"])).expanduser()
+            decoder = FrameDecoder(given["bit_depth"])
             frames = open_recording(
                 path,
                 given["topic"] or None,

@@ -68,10 +68,8 @@ class Odometer:
     """Dead reckoning whose scale is 1.5% off and whose heading drifts by 2 degrees a minute."""
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self._scale, self._drift = (
-            1 + rng.choice([-0.015, 0.015]),
-            rng.choice([-1, 1]) * np.radians(2) / 60,
-        )
+        self._scale = 1 + rng.choice([-0.015, 0.015])
+        self._drift = rng.choice([-1, 1]) * np.radians(2) / 60
         self._true = self.place = 0j
         self.yaw_error = 0.0
 
@@ -91,12 +89,10 @@ class Boat:
     def __init__(
         self, renderer: Renderer, sea: SeaState, seed: int, rig: Sequence[Mount] = ()
     ) -> None:
-        self.renderer, self.sea, self._rig, self._rng = (
-            renderer,
-            sea,
-            rig,
-            np.random.default_rng(seed),
-        )
+        self.renderer = renderer
+        self.sea = sea
+        self._rig = rig
+        self._rng = np.random.default_rng(seed)
         self.odometer = Odometer(self._rng) if rig else None
         self._imu_time, self._count = -np.inf, 0
 
@@ -115,14 +111,13 @@ class Boat:
 
     def sense(self, time: float, x: float, y: float, yaw: float) -> list[tuple[str, Message]]:
         """The messages of all but the cameras since the last call, each with its kind."""
-        sea, sent = (
-            self.sea,
-            [(STATIC_TF, self._list_mountings())] * bool(self._rig and self._imu_time < 0),
-        )
+        sea = self.sea
+        sent = [(STATIC_TF, self._list_mountings())] * bool(self._rig and self._imu_time < 0)
         moments = np.arange(
             max(self._imu_time + IMU_PERIOD, time - 0.2), time + 2 * IMU_PERIOD, IMU_PERIOD
         )
-        self._imu_time, bias = moments.max(initial=self._imu_time), np.radians(sea.imu_bias)
+        self._imu_time = moments.max(initial=self._imu_time)
+        bias = np.radians(sea.imu_bias)
         poses = [sea.pose(moment - sea.stamp_offset, x, y, yaw) for moment in moments]
         if sea.imu and poses:
             turns = Rotation.from_euler(
@@ -134,10 +129,8 @@ class Boat:
             ]
         if odometer := self.odometer:
             odometer.advance(time, complex(x, y))
-            half, place = (
-                (yaw + odometer.yaw_error) / 2,
-                (odometer.place.real, odometer.place.imag, 0),
-            )
+            half = (yaw + odometer.yaw_error) / 2
+            place = (odometer.place.real, odometer.place.imag, 0)
             sent.append(
                 (
                     ODOMETRY_TYPE,

@@ -101,7 +101,9 @@ def paddler(rng: np.random.Generator) -> np.ndarray:
 def bird(rng: np.random.Generator) -> np.ndarray:
     """A swimming bird, white or dark."""
     colour = [rng.uniform(225, 255) if rng.random() < 0.65 else rng.uniform(20, 110)] * 3
-    sprite, back, head = _blank(colour), rng.uniform(0.3, 0.6), int(SIDE * rng.uniform(0.1, 0.4))
+    sprite = _blank(colour)
+    back = rng.uniform(0.3, 0.6)
+    head = int(SIDE * rng.uniform(0.1, 0.4))
     body = (int(SIDE * 0.48), int(SIDE * back))
     cv2.ellipse(sprite, (SIDE // 2, SIDE - 8), body, 0, 0, 360, (*colour, 255), -1)
     cv2.line(

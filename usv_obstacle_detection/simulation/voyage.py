@@ -92,10 +92,8 @@ class Voyage:
     def __init__(
         self, renderer: Renderer, seed: int, sea: SeaState = ROUGH, rig: Sequence[Mount] = ()
     ) -> None:
-        self.boat, self.pipeline = (
-            Boat(renderer, sea, seed, rig),
-            Pipeline(make_settings(rig) if rig else SETTINGS),
-        )
+        self.boat = Boat(renderer, sea, seed, rig)
+        self.pipeline = Pipeline(make_settings(rig) if rig else SETTINGS)
         self._helm, self._gates = Helm(), GatePilot() if rig else None
         self.gates_run = 0  # in order, and between their buoys
 
@@ -133,10 +131,8 @@ class Voyage:
         place, yaw, motion = 0j, 0.0, np.array([CRUISE, 0.0])
         for time in np.arange(0, TIME_LIMIT, 1 / RATE).tolist():
             pose = self.boat.sea.pose(time, place.real, place.imag, yaw)
-            results, nearest = (
-                self.look(time, pose),
-                min(thing.distance(pose.place) for thing in self.boat.renderer.things),
-            )
+            results = self.look(time, pose)
+            nearest = min(thing.distance(pose.place) for thing in self.boat.renderer.things)
             arrived = self.gates_run == GATES if self._gates else abs(GOAL - place) < ARRIVED
             yield (
                 step := Step(

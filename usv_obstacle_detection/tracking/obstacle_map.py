@@ -97,10 +97,8 @@ class ObstacleMap:
 
     def move(self, turn: complex, shift: complex) -> None:
         """Carry everything along with a jump of the odometry."""
-        states, matrix = (
-            self._things["state"],
-            np.kron(np.eye(2), [[turn.real, -turn.imag], [turn.imag, turn.real]]),
-        )
+        states = self._things["state"]
+        matrix = np.kron(np.eye(2), [[turn.real, -turn.imag], [turn.imag, turn.real]])
         states[:] = states @ matrix.T + [shift.real, shift.imag, 0, 0]
         self._things["covariance"] = matrix @ self._things["covariance"] @ matrix.T
         self._place = None
@@ -224,10 +222,8 @@ class ObstacleMap:
         crossed = things["covariance"][:, :, :2] @ jacobians.transpose(0, 2, 1)
         spreads = (jacobians @ crossed[:, :2])[:, None] + noise[:, None] * np.eye(2)
         # A box that has split or merged has its middle elsewhere.
-        known, halves = (
-            np.arctan(things["width"] / (2 * ranges))[:, None],
-            (seen.spans[:, 1] - seen.spans[:, 0]) / 2,
-        )
+        known = np.arctan(things["width"] / (2 * ranges))[:, None]
+        halves = (seen.spans[:, 1] - seen.spans[:, 0]) / 2
         spreads[..., 0, 0] += (halves - known) ** 2
         (a, b), (_, d) = spreads.transpose(2, 3, 0, 1)
         # For the gate alone, a thing may also be half its width from where it was taken to be.
@@ -250,16 +246,12 @@ class ObstacleMap:
         if len(things):
             offsets = np.exp(1j * measured[:, 0]) / measured[:, 1]
             axes = _to_matrices(1j * offsets, offsets / measured[:, 1])
-            things["state"][:, 0], things["state"][:, 1] = (
-                (viewpoint.place + offsets).real,
-                (viewpoint.place + offsets).imag,
-            )
+            things["state"][:, 0] = (viewpoint.place + offsets).real
+            things["state"][:, 1] = (viewpoint.place + offsets).imag
             things["covariance"] = START_SPEED**2 * np.eye(4)
             things["covariance"][:, :2, :2] = axes.transpose(0, 2, 1) @ (noise[..., None] * axes)
-            things["id"], things["odometer"] = (
-                self._last_id + 1 + np.arange(len(things)),
-                self._odometer,
-            )
+            things["id"] = self._last_id + 1 + np.arange(len(things))
+            things["odometer"] = self._odometer
             self._last_id += len(things)
         return things
 
@@ -268,14 +260,13 @@ class ObstacleMap:
         things: np.ndarray, observation: Observation, viewpoint: BoatPose
     ) -> np.ndarray:
         """On water that is seen, near enough to show, and behind nothing."""
-        offsets, water, others = (
-            (_get_places(things) - viewpoint.place) * np.exp(-1j * viewpoint.yaw),
-            observation.water,
-            observation.things,
-        )
+        offsets = (_get_places(things) - viewpoint.place) * np.exp(-1j * viewpoint.yaw)
+        water = observation.water
+        others = observation.things
         ranges, bearings = np.abs(offsets), np.angle(offsets)
         beams = (to_beams(bearings)[:, None] - to_beams(water.bearings[0]) + [-3, 3]) % CIRCLE
-        inside, beams = (beams < len(water.seen)).all(axis=1), beams.clip(max=len(water.seen) - 1)
+        inside = (beams < len(water.seen)).all(axis=1)
+        beams = beams.clip(max=len(water.seen) - 1)
         inside &= (water.seen[beams].min(axis=1) > ranges / 2) & (
             water.best[beams].min(axis=1) > ranges
         )

@@ -38,11 +38,9 @@ def to_cartesian(
     filters: Filters, bearings: np.ndarray, ranges: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """N x 4 states of x, y, vx, vy, and their covariances, from bearing and inverse range."""
-    r, turning, closing = (
-        ranges[:, None],
-        filters.rate[:, :1],
-        filters.rate[:, 1:] * ranges[:, None] ** 2,
-    )
+    r = ranges[:, None]
+    turning = filters.rate[:, :1]
+    closing = filters.rate[:, 1:] * ranges[:, None] ** 2
     out = np.column_stack([np.cos(bearings), np.sin(bearings)])
     left, count = out[:, ::-1] * [-1, 1], len(ranges)
     jacobian, polar = np.zeros((2, count, 4, 4))

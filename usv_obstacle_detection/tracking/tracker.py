@@ -58,7 +58,9 @@ def _get_filters(targets: np.ndarray) -> Filters:
 
 class Tracker:
     def __init__(self) -> None:
-        self._targets, self._last_id, self._epoch = np.zeros(0, _TARGET), 0, 0
+        self._targets = np.zeros(0, _TARGET)
+        self._last_id = 0
+        self._epoch = 0
         self._time = self._heading = 0.0
         self._imu_heading: float | None = None
 
@@ -111,18 +113,14 @@ class Tracker:
         support = (np.log(scores / (1 - scores)) + SIGHTING) * np.where(own["hits"], weight, 1)
         own["evidence"] = np.minimum(own["evidence"] + support, MAX_EVIDENCE)
         own["hits"] += 1
-        own["last_seen"], own["half_span"], own["near"], own["best"] = (
-            time,
-            half_spans,
-            seen.near,
-            seen.best,
-        )
+        own["last_seen"] = time
+        own["half_span"] = half_spans
+        own["near"] = seen.near
+        own["best"] = seen.best
         own["votes"] = add_votes(own["votes"], seen)
         # A width counts as far as its range is sure.
-        width, sureness = (
-            2 * np.tan(half_spans.clip(max=1.3)) * seen.best.clip(max=MAX_RANGE),
-            measured[:, 1] ** 2 / noise[:, 1] + 1e-9,
-        )
+        width = 2 * np.tan(half_spans.clip(max=1.3)) * seen.best.clip(max=MAX_RANGE)
+        sureness = measured[:, 1] ** 2 / noise[:, 1] + 1e-9
         own["width"] = WIDTH_MEMORY * own["width"] + np.column_stack([width * sureness, sureness])
 
         missed = np.delete(targets, rows)
@@ -141,10 +139,8 @@ class Tracker:
         """The targets that are still remembered: the longer a thing was seen, the longer it is."""
         targets = self._targets if observation.epoch == self._epoch else self._targets[:0]
         allowed = max(MIN_COAST, 1.5 * seconds) + 2 * (targets["last_seen"] - targets["born"])
-        targets, self._epoch = (
-            targets[self._time - targets["last_seen"] <= allowed.clip(max=COAST)],
-            observation.epoch,
-        )
+        targets = targets[self._time - targets["last_seen"] <= allowed.clip(max=COAST)]
+        self._epoch = observation.epoch
         filters = _get_filters(targets)
         inverse_range = filters.value[:, 1].clip(MIN_INVERSE_RANGE, 1)
         sideways = (
@@ -158,15 +154,11 @@ class Tracker:
 
     def _start(self, measured: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """A new target for each measurement. Ids are given out when one is first reported."""
-        targets, inverse_range = (
-            np.zeros(len(measured), _TARGET),
-            measured[:, 1:].clip(MIN_INVERSE_RANGE),
-        )
-        targets["born"], targets["filters"][:, 0], targets["filters"][:, 2] = (
-            self._time,
-            measured,
-            noise,
-        )
+        targets = np.zeros(len(measured), _TARGET)
+        inverse_range = measured[:, 1:].clip(MIN_INVERSE_RANGE)
+        targets["born"] = self._time
+        targets["filters"][:, 0] = measured
+        targets["filters"][:, 2] = noise
         targets["filters"][:, 4] = (2 * SPEED * inverse_range ** [1, 2]) ** 2
         return targets
 
@@ -185,10 +177,8 @@ class Tracker:
         """A wide track that other boxes now cover has not dropped out: it has merged, or split."""
         if not (wide := missed["half_span"] > WIDE).any():
             return wide
-        bearings, half_spans = (
-            missed["filters"][:, 0, :1] - self._heading,
-            missed["half_span"][:, None],
-        )
+        bearings = missed["filters"][:, 0, :1] - self._heading
+        half_spans = missed["half_span"][:, None]
         overlap = (seen.spans[:, 0] < bearings + half_spans) & (
             seen.spans[:, 1] > bearings - half_spans
         )
@@ -231,10 +221,8 @@ class Tracker:
         ]
         bearings, ranges = self._locate(targets)
         states, covariances = to_cartesian(_get_filters(targets), bearings, ranges)
-        speed, error = (
-            np.hypot(*states[:, 2:].T),
-            np.sqrt(covariances[:, 2, 2] + covariances[:, 3, 3]),
-        )
+        speed = np.hypot(*states[:, 2:].T)
+        error = np.sqrt(covariances[:, 2, 2] + covariances[:, 3, 3])
         confirmed = self._are_confirmed(targets)
         states[
             ~confirmed
@@ -242,15 +230,11 @@ class Tracker:
             | (error > np.maximum(SPEED_ERROR[0], SPEED_ERROR[1] * speed)),
             2:,
         ] = np.nan
-        widths, shares = (
-            targets["width"][:, 0] / targets["width"][:, 1],
-            (targets["near"] / targets["best"]).clip(max=1),
-        )
-        (classes, colours), unseen, tracks = (
-            count_votes(targets["votes"]),
-            self._time - targets["last_seen"],
-            [],
-        )
+        widths = targets["width"][:, 0] / targets["width"][:, 1]
+        shares = (targets["near"] / targets["best"]).clip(max=1)
+        classes, colours = count_votes(targets["votes"])
+        unseen = self._time - targets["last_seen"]
+        tracks = []
         for i in np.argsort(ranges).tolist():
             seconds = float(shares[i]) * time_to_collision(states[i], half_width + widths[i] / 2)
             motion = states[i, :2], states[i, 2:], covariances[i], float(widths[i]), seconds

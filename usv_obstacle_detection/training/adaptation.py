@@ -148,7 +148,8 @@ def adapt(
         Example.from_mask(*f) for f in render_frames(2 * REHEARSAL, np.random.default_rng(seed))
     ]
     torch.manual_seed(seed)
-    pen, before = build_network(weights), ObstacleDetector(weights=weights, device="cpu")
+    pen = build_network(weights)
+    before = ObstacleDetector(weights=weights, device="cpu")
     assert isinstance(pen, Pen)
     rescale(
         pen,

@@ -113,7 +113,8 @@ def fit(pairs: list[Paired]) -> BoatModel:
     counts = np.where(boards, BOARD_WEIGHT, 1)
 
     # Each half of the pairs sets the stretch for a fit that has not seen it.
-    first, needed = np.arange(len(persons)) < len(persons) / 2, np.empty(len(persons))
+    first = np.arange(len(persons)) < len(persons) / 2
+    needed = np.empty(len(persons))
     for half in (first, ~first):
         weights = _quantile_weights(features[~half], reaches[~half], 0.9, counts[~half])
         needed[half] = _stretches_needed(np.exp(features[half] @ weights), reaches[half])

@@ -50,7 +50,9 @@ def calibrate(weights: Weights, sites: list[Site], held_out: list[Example]) -> W
                 evidence.append(answer.evidence)
                 real.append(judge_things(answer.things.xyxy, frame.labels, frame.things.xyxy))
         weights = replace(weights, thing_weights=_fit(evidence, real))
-    detector, evidence, real = ObstacleDetector(weights=weights, device="cpu"), [], []
+    detector = ObstacleDetector(weights=weights, device="cpu")
+    evidence = []
+    real = []
     for frame in track(frames, "Calibrating patches"):
         if len((scene := detector(frame.image)).score_evidence):
             evidence.append(scene.score_evidence)

@@ -84,7 +84,8 @@ class Crops(torch.utils.data.Dataset[Batch]):
         self._probabilities = weights / weights.sum()
 
     def __getitem__(self, step: int) -> Batch:
-        rng, shape = np.random.default_rng([self._seed, step]), SHAPES[step % len(SHAPES)]
+        rng = np.random.default_rng([self._seed, step])
+        shape = SHAPES[step % len(SHAPES)]
         samples = [self._sample(rng, shape) for _ in range(shape.batch)]
         return Batch(*(torch.from_numpy(np.stack(column)) for column in zip(*samples, strict=True)))
 
@@ -102,7 +103,8 @@ class Crops(torch.utils.data.Dataset[Batch]):
         crop = self.crop(
             rng, pool.examples[rng.choice(len(pool.examples), p=pool.probabilities)], shape
         )
-        true_hues, spoilt = rng.random() < TRUE_HUE_SHARE, rng.random() < SPOILT_SHARE
+        true_hues = rng.random() < TRUE_HUE_SHARE
+        spoilt = rng.random() < SPOILT_SHARE
         image = camera_faults.recolour(rng, crop.image, true_hues)
         if not true_hues:
             crop = crop._replace(
@@ -190,10 +192,8 @@ def _keep_one_side(rng: np.random.Generator, example: Example) -> Example:
     edge = water.argmax(axis=0)[water.any(axis=0)]
     if not len(edge):
         return example
-    below, above = (
-        (int(np.quantile(edge, 0.9)) + 8, len(water)),
-        (0, int(edge.min() * rng.uniform(0.6, 1))),
-    )
+    below = (int(np.quantile(edge, 0.9)) + 8, len(water))
+    above = (0, int(edge.min() * rng.uniform(0.6, 1)))
     top, bottom = below if rng.random() < 0.55 else above
     if bottom - top < 64:
         return example

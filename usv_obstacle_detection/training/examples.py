@@ -43,16 +43,12 @@ class Example(NamedTuple):
 
     def warp(self, affine: np.ndarray, size: tuple[int, int], black: bool = False) -> Example:
         """Beyond the frame lies its mirror image or, as in a fisheye's corners, black."""
-        border, (height, width) = (
-            cv2.BORDER_CONSTANT if black else cv2.BORDER_REFLECT,
-            self.labels.shape,
-        )
+        border = cv2.BORDER_CONSTANT if black else cv2.BORDER_REFLECT
+        height, width = self.labels.shape
         things = self.things
         if len(things) and not black:
-            across, down = (
-                things.xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1],
-                things.xyxy[:, [0, 3, 2, 1]] * [1, -1, 1, -1],
-            )
+            across = things.xyxy[:, [2, 1, 0, 3]] * [-1, 1, -1, 1]
+            down = things.xyxy[:, [0, 3, 2, 1]] * [1, -1, 1, -1]
             beside = across, across + [2 * width, 0] * 2
             twins = Detections.of(np.vstack([down, down + [0, 2 * height] * 2]), 1, DOUBTFUL)
             things = Detections.join(

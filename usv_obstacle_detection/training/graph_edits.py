@@ -46,7 +46,8 @@ def double_by_copying(graph: onnx.GraphProto) -> None:
         numpy_helper.from_array(np.array(v, np.int64), n) for n, v in constants.items()
     )
     for resize in [node for node in graph.node if node.op_type == "Resize"]:
-        before, after = _maker(graph, resize.input[0]), _user(graph, resize.output[0])
+        before = _maker(graph, resize.input[0])
+        after = _user(graph, resize.output[0])
         cells, wide, rows, tall, shape, target, result = (
             f"{resize.name}/{step}" for step in range(7)
         )

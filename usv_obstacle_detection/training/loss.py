@@ -40,7 +40,8 @@ def _thing_loss(output: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     empty = target[:, targets.EMPTY_WEIGHT] * (1 - heat) ** 4 * said**2 * F.softplus(logits)
     focal = torch.where(heat == 1, (1 - said) ** 2 * F.softplus(-logits), empty).sum()
     cells = target[:, targets.THING_WEIGHT] > 0
-    output, target = output.permute(0, 2, 3, 1)[cells].float(), target.permute(0, 2, 3, 1)[cells]
+    output = output.permute(0, 2, 3, 1)[cells].float()
+    target = target.permute(0, 2, 3, 1)[cells]
     box = target[:, targets.BOX]
     error = (output[:, centres.OFFSET.start : centres.LOG_SIZE.stop] / centres.BOX_GAIN - box).abs()
     each = (error[:, :2] * (-box[:, 2:].clamp(0) / 2).exp()).sum(1) + error[:, 2:].sum(1)

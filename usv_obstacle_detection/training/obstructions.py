@@ -35,18 +35,14 @@ def _add_fog(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) ->
 
 def obscure(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Hide a part of the image, and mark it in the labels. Returns where things are past seeing."""
-    (height, width), kind = (
-        labels.shape,
-        rng.choice(["dirt", "drop", "glare", "dark", "fog"], p=[0.24, 0.28, 0.2, 0.08, 0.2]),
-    )
+    height, width = labels.shape
+    kind = rng.choice(["dirt", "drop", "glare", "dark", "fog"], p=[0.24, 0.28, 0.2, 0.08, 0.2])
     if kind == "fog":
         opacity = _add_fog(rng, image, labels)
     elif kind == "glare":
         y, x = np.ogrid[:height, :width]
-        (cx, cy), (rx, ry) = (
-            rng.uniform(0, (width, height)),
-            rng.uniform(45, 130) * np.exp(rng.normal(0, 0.15, 2)),
-        )
+        cx, cy = rng.uniform(0, (width, height))
+        rx, ry = rng.uniform(45, 130) * np.exp(rng.normal(0, 0.15, 2))
         bloom = (
             rng.uniform(260, 700)
             * np.exp(-(((x - cx) / rx) ** 2))

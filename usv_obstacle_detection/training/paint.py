@@ -57,10 +57,8 @@ def repaint_buoys(rng: np.random.Generator, example: Example) -> Example:
             continue
         x1, y1, x2, y2 = (box + [-2, -2, 3, 3 + h]).clip(0).astype(int)
         pixels = example.image[y1:y2, x1:x2].astype(np.float32)
-        own, water = (
-            example.image[y - 1 : y + 2, x - 1 : x + 2].mean((0, 1)),
-            np.median(pixels[:, [0, -1]], (0, 1)),
-        )
+        own = example.image[y - 1 : y + 2, x - 1 : x + 2].mean((0, 1))
+        water = np.median(pixels[:, [0, -1]], (0, 1))
         hue = own - water - (own - water).mean()
         if hue @ hue < VIVID**2:
             continue

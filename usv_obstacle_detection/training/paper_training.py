@@ -71,7 +71,8 @@ def train_paper_pen(sites: list[Site], epochs: int, seed: int, checkpoint: Path)
         torch.manual_seed(seed * 1000 + epoch)
         optimiser.param_groups[0]["lr"] = 1e-3 * 0.1 ** (epoch // 50)
         for chosen in torch.randperm(len(images)).split(BATCH):
-            x, truth = as_input(images[chosen].to(device)), truths[chosen].to(device)
+            x = as_input(images[chosen].to(device))
+            truth = truths[chosen].to(device)
             if torch.rand(()) < 0.5:
                 x, truth = x.flip(3), truth.flip(3)
             with mixed_precision(device):

@@ -54,7 +54,8 @@ class Paster:
             return [c for c in cut_outs if c.things.classes[0] in names]
 
         plain = paint(partial(sprites.buoy, paint=[150.0] * 3), 120, BUOY)
-        boats, posts = paint(sprites.boat, 80, BOAT), paint(sprites.post, 40, OBSTACLE_CLASS)
+        boats = paint(sprites.boat, 80, BOAT)
+        posts = paint(sprites.post, 40, OBSTACLE_CLASS)
         aboard = Detections.of(np.vstack([(0, 0.65, 1, 1), sprites.PERSON_XYXY]), 1, [BOAT, PERSON])
         paddlers = [CutOut(sprites.paddler(rng), aboard) for _ in range(30)]
         big = [c for c in pick(BOAT) if c.bgra.shape[1] >= max(70, 0.8 * len(c.bgra))]
@@ -95,16 +96,12 @@ class Paster:
         sprite, things = cut_outs[rng.integers(len(cut_outs))]
         shares = things.xyxy
         if rng.random() < 0.5:
-            sprite, shares = (
-                sprite[:, ::-1],
-                shares[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0],
-            )
+            sprite = sprite[:, ::-1]
+            shares = shares[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
         if aspects is None:  # sink it a little, which also gives it a level waterline
             afloat = rng.uniform(0.8, 1)
-            sprite, shares = (
-                sprite[: max(2, int(len(sprite) * afloat))],
-                (shares / [1, afloat, 1, afloat]).clip(0, 1),
-            )
+            sprite = sprite[: max(2, int(len(sprite) * afloat))]
+            shares = (shares / [1, afloat, 1, afloat]).clip(0, 1)
         aspect = log_uniform(rng, *aspects) if aspects else sprite.shape[1] / sprite.shape[0]
         # A thing's height in the picture grows with its foot's distance below the horizon.
         depth = foot - rows[0] + 6
@@ -123,14 +120,14 @@ class Paster:
         )
         if repaint:
             name, paint = choose_paint(rng)
-            sprite, things = (
-                repaint_cut_out(sprite, paint),
-                replace(things, colours=np.array([name])),
-            )
+            sprite = repaint_cut_out(sprite, paint)
+            things = replace(things, colours=np.array([name]))
         sprite = self._light(rng, sprite, image, image[foot, column], things)
         if large and len(things) == 1 and rng.random() < 0.5:  # seen at an angle
             sprite, foot = self._shear(sprite, rng.uniform(-0.2, 0.2)), foot + size[0] // 20
-        x, y, water = column - size[0] // 2, foot - len(sprite), labels == WATER
+        x = column - size[0] // 2
+        y = foot - len(sprite)
+        water = labels == WATER
         if rng.random() < 0.8:
             reflection, lift = self._reflect(rng, sprite)
             _stamp(image, reflection, x, foot - lift, water)

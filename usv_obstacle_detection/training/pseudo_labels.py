@@ -14,13 +14,7 @@ import cv2
 import numpy as np
 
 from usv_obstacle_detection.core.boxes import box_intersections, box_iou, box_sides
-from usv_obstacle_detection.core.detections import (
-    BOAT,
-    OBSTACLE_CLASS,
-    PERSON,
-    SWIMMER,
-    Detections,
-)
+from usv_obstacle_detection.core.detections import BOAT, OBSTACLE_CLASS, PERSON, SWIMMER, Detections
 from usv_obstacle_detection.core.images import read_image, resize
 from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
 from usv_obstacle_detection.datasets.box_files import read_box_file
@@ -98,7 +92,8 @@ def _cut_out(image: np.ndarray, numbers: np.ndarray, things: Detections) -> Iter
 
 def read_example(folder: Path, picture: Picture) -> tuple[Example, list[CutOut]]:
     """The regions with the outlined things drawn in."""
-    image, things = read_image(picture.path), name_classes(read_boxes(folder, "outlines", picture))
+    image = read_image(picture.path)
+    things = name_classes(read_boxes(folder, "outlines", picture))
     labels = tidy(read_mask(locate(folder, "regions", picture)), specks=True)
     # The teacher's patches are coarse, and its shore spills over onto the water.
     reach = np.ones((1 + 2 * round(SPILL * max(labels.shape)),) * 2, np.uint8)
@@ -116,9 +111,7 @@ def read_example(folder: Path, picture: Picture) -> tuple[Example, list[CutOut]]
     things = Detections.join(things, Detections.of(guesses, 1, DOUBTFUL))
     if (scale := MAX_SIDE / max(labels.shape)) < 1:
         size = round(labels.shape[1] * scale), round(len(labels) * scale)
-        image, labels = (
-            resize(image, size),
-            cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT),
-        )
+        image = resize(image, size)
+        labels = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
         things = replace(things, xyxy=things.xyxy * scale)
     return Example(image, labels, things, boxed=True), cut_outs

@@ -18,10 +18,8 @@ def render_frames(count: int, rng: np.random.Generator) -> Iterator[tuple[np.nda
     for _ in range(count // FRAMES_A_WORLD):
         things = []
         for kind in rng.choice(KINDS, rng.integers(2, 16)):
-            distance, bearing = (
-                (3 if kind == "buoy" else 6) * 16 ** rng.random(),
-                rng.uniform(-1.1, 1.1),
-            )
+            distance = (3 if kind == "buoy" else 6) * 16 ** rng.random()
+            bearing = rng.uniform(-1.1, 1.1)
             x, y = distance * np.cos(bearing), distance * np.sin(bearing)
             things.append(Thing.make(kind, x, y, rng, size=rng.uniform(0.5, 1.4)))
         if rng.random() < 0.25:

@@ -66,7 +66,8 @@ def add_wall(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) ->
     (height, width), wet = labels.shape, np.flatnonzero((labels == WATER).mean(axis=1) > 0.8)
     if len(wet) < 60:
         return np.zeros(labels.shape, bool)
-    x, y = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)[:, None]
+    x = np.arange(width, dtype=np.float32)
+    y = np.arange(height, dtype=np.float32)[:, None]
     plain = rng.random() < 0.55
     foot = rng.uniform(wet[35], wet[-10] if plain else 1.5 * height) + rng.normal(0, 0.06) * (
         x - width / 2

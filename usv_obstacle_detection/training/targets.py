@@ -20,7 +20,13 @@ WATER_WEIGHT = 2.0  # of "nothing here" on water that a mask vouches for
 UNBOXED_WEIGHT = 0.15  # of "no large thing here" ashore, in frames whose boats have no boxes
 NO_LABEL = -1
 # Channels of a level's target.
-HEAT, EMPTY_WEIGHT, THING_WEIGHT, BOX, CLASS, COLOUR, CHANNELS = 0, 1, 2, slice(3, 7), 7, 8, 9
+HEAT = 0
+EMPTY_WEIGHT = 1
+THING_WEIGHT = 2
+BOX = slice(3, 7)
+CLASS = 7
+COLOUR = 8
+CHANNELS = 9
 _CLASS_NUMBERS = {name: number for number, name in enumerate(CLASSES)}
 _COLOUR_NUMBERS = {name: number for number, name in enumerate([*COLOURS, OTHER_COLOUR])}
 
@@ -52,10 +58,8 @@ def make_obscured_target(labels: np.ndarray) -> np.ndarray:
 
 def make_thing_target(example: Example, level: Level) -> np.ndarray:
     """A Gaussian for each thing, 1 at its centre. The cells under it all tell its box and class."""
-    labels, things = (
-        example.labels[level.stride // 2 :: level.stride, level.stride // 2 :: level.stride],
-        example.things,
-    )
+    labels = example.labels[level.stride // 2 :: level.stride, level.stride // 2 :: level.stride]
+    things = example.things
     target, (rows, columns) = np.zeros((CHANNELS, *labels.shape), np.float32), labels.shape
     water = (labels == WATER).view(np.uint8)
     shoreline = cv2.morphologyEx(water, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
@@ -74,10 +78,8 @@ def make_thing_target(example: Example, level: Level) -> np.ndarray:
         if not level.smallest / LEVEL_SLACK < side < level.largest * LEVEL_SLACK:
             continue
         centre, size = box_centres(box), box_sizes(box)
-        (x1, y1), (x2, y2) = (
-            (box[:2] - 0.5).clip(0).astype(int),
-            np.minimum(box[2:] + 1.5, (columns, rows)).astype(int),
-        )
+        x1, y1 = (box[:2] - 0.5).clip(0).astype(int)
+        x2, y2 = np.minimum(box[2:] + 1.5, (columns, rows)).astype(int)
         window = target[:, y1:y2, x1:x2]
         in_view = side**2 >= MIN_IN_VIEW * whole[index] ** 2 or side > 2 * LEVELS[0].largest
         if (

@@ -77,7 +77,8 @@ class DualAttention(nn.Module):
 
     def __init__(self, inputs: int, m: int) -> None:
         super().__init__()
-        self.for_places, self.for_channels = _conv(inputs, m, (3, 3)), _conv(inputs, m, (3, 3))
+        self.for_places = _conv(inputs, m, (3, 3))
+        self.for_channels = _conv(inputs, m, (3, 3))
         self.query, self.key, self.value = (nn.Conv2d(m, n, 1) for n in (m // 8, m // 8, m))
         self.gains = nn.Parameter(torch.zeros(2))
 

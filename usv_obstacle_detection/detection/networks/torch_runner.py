@@ -33,7 +33,9 @@ class TorchRunner:
     def _capture(self, frame: torch.Tensor) -> Capture:
         # Moved here, not at construction, so that a GPU that is full counts as one that failed.
         self._network.to(self._device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        source, graph, side = frame.to(self._device), torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        source = frame.to(self._device)
+        graph = torch.cuda.CUDAGraph()
+        side = torch.cuda.Stream()
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):  # cuDNN sets itself up in the first calls
             for _ in range(3):
@@ -45,10 +47,8 @@ class TorchRunner:
 
     @torch.no_grad()
     def __call__(self, bgr: np.ndarray, only: int | None = None) -> list[np.ndarray]:
-        frame, wanted = (
-            torch.from_numpy(bgr.copy()),
-            slice(None) if only is None else slice(only, only + 1),
-        )
+        frame = torch.from_numpy(bgr.copy())
+        wanted = slice(None) if only is None else slice(only, only + 1)
         if self._device.type != "cuda":
             return [output.numpy() for output in self._forward(frame)[wanted]]
         if bgr.shape not in self._captures:

@@ -36,7 +36,8 @@ def label_objects(pictures: list[Picture], folder: Path) -> None:
     if chosen:
         teacher = ObjectTeacher()
         for picture in track(chosen, "Finding persons and boats"):
-            image, path = read_image(picture.path), locate(folder, "detections", picture, ".jsonl")
+            image = read_image(picture.path)
+            path = locate(folder, "detections", picture, ".jsonl")
             write_box_file(
                 path, BoxRecord(picture.path.name, (image.shape[1], len(image)), teacher(image))
             )
@@ -55,10 +56,8 @@ def label_outlines(pictures: list[Picture], folder: Path) -> None:
     teacher = OutlineTeacher()
     for start in track(range(0, len(pictures), CHUNK), "Outlining things"):
         chunk = pictures[start : start + CHUNK]
-        images, things = (
-            [read_image(p.path) for p in chunk],
-            [_gather_things(p, folder) for p in chunk],
-        )
+        images = [read_image(p.path) for p in chunk]
+        things = [_gather_things(p, folder) for p in chunk]
         numbers: list[np.ndarray] = [np.zeros(image.shape[:2], np.uint8) for image in images]
         places = [(i, row) for i, own in enumerate(things) for row in range(len(own))]
         for index, mask in teacher.outlines(

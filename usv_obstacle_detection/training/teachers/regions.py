@@ -51,7 +51,8 @@ class RegionTeacher:
             cells = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
             by_patch = cells.reshape(rows, CELLS, columns, CELLS).transpose(0, 2, 1, 3)
             targets.append(torch.from_numpy(by_patch.reshape(-1, CELLS**2)))
-        x, y = torch.cat([grid.flatten(0, 1) for grid in features]), torch.cat(targets)
+        x = torch.cat([grid.flatten(0, 1) for grid in features])
+        y = torch.cat(targets)
         optimiser = torch.optim.AdamW(self._head.parameters(), weight_decay=0.05)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps)
         for _ in range(steps):
