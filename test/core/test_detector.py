@@ -139,9 +139,7 @@ def test_every_method_finds_the_water_and_only_ssm_keeps_state(method):
     detector = ObstacleDetector(method)
     view = rendered(shore=True, size=(512, 384), pitch=0.2)
     first = detector(view.bgr)
-    assert (first.water_mask == (view.labels == 1)).mean() > (
-        0.6 if method.startswith("ssm") else 0.8
-    )
+    assert (first.water_mask == (view.labels == 1)).mean() > 0.8
     detector(rendered(shore=True, seed=5, roll=0.2).bgr)
     assert np.array_equal(first.labels, detector(view.bgr).labels) == (method != "ssm")
 

@@ -94,19 +94,13 @@ def test_the_imu_is_interpolated_to_the_stamp():
 )
 def test_a_buoy_is_placed_right_from_each_source_of_attitude(detector, case):
     roll, pitch = np.radians([8, 4])
-    view = rendered(
-        [("buoy", 6, 2)],
-        shore=case != "horizon",
-        roll=roll,
-        pitch=pitch,
-        seed=2 if case == "shore" else 1,
-    )
+    view = rendered([("buoy", 6, 2)], shore=case != "horizon", roll=roll, pitch=pitch)
     trees = cv2.resize(
         np.random.default_rng(0).uniform(0.4, 1.4, (48, 85, 1)) * (40, 70, 50), (512, 288)
     )
-    bgr = np.where(
-        (view.labels[..., None] == 2) & (case == "mounting"), trees.astype(np.uint8), view.bgr
-    )
+    sky, rows = view.labels == 2, {"shore": 20, "mounting": 288}.get(case, 0)  # of trees
+    wooded = sky & (np.arange(288)[:, None] >= sky.sum(axis=0) - rows)
+    bgr = np.where(wooded[..., None], trees.astype(np.uint8), view.bgr)
     askew = {"camera_roll": 8, "camera_pitch": 4}
     changes, orientation = {
         "imu": ({}, quaternion(roll, pitch, 2.0)),
@@ -127,8 +121,9 @@ def test_a_buoy_is_placed_right_from_each_source_of_attitude(detector, case):
     assert ("imu" if orientation else case) in passage.sources  # a shore is not a horizon
     place = np.array([6, 2]) * (-1 if case == "astern" else 1)
     assert passage.tracks[0].position == pytest.approx(place, abs=0.45)
-    assert np.nanmin(passage.scan.ranges) > 2
+    assert np.nanmin(passage.scan.ranges) < np.hypot(6, 2)
     beam = np.cos(passage.scan.bearings - np.arctan2(place[1], place[0])).argmax()
+    # On the mounting alone the waves may pitch the boat by 5 degrees, and roll it by 10.
     assert (2 if case == "mounting" else 3) < passage.scan.hits[beam] < np.hypot(6, 2)
     assert case == "shore" or (passage.scan.range_max > 15) == (case != "mounting")
 

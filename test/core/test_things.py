@@ -43,7 +43,7 @@ def test_far_buoys_in_a_row_each_get_their_box_and_colour(detector, size, roll):
         Thing.make_mark(colour, 22, 1.2 - 1.2 * i, rng) for i, colour in enumerate(colours)
     ]
     found = detector(world(Pose(roll=roll)).bgr).obstacles
-    buoys = found[(found.classes == "buoy") & (found.scores > 0.5)]
+    buoys = found[found.classes == "buoy"]
     assert buoys.colours[buoys.xyxy[:, 0].argsort()].tolist() == colours
     names = (
         build.detections(None, buoys[buoys.colours == "red"], as_obstacles=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from pathlib import Path
 
@@ -52,12 +51,12 @@ def read_mask(path: Path) -> np.ndarray:
 def _read_class_names(table: Path) -> np.ndarray:
     """Roboflow's list of pixel values and classes."""
     meaning = np.full(256, UNKNOWN, np.uint8)
-    for row in csv.reader(table.read_text("utf-8-sig", "replace").replace(";", ",").splitlines()):
-        if len(row) > 1 and row[0].strip().isdecimal() and int(row[0]) < 256:
-            name = row[1].lower().replace("_", " ")
-            meaning[int(row[0])] = next(
-                (k for k in (NOT_WATER, UNKNOWN, SKY, WATER) if re.search(NAMED[k], name)), OBSTACLE
-            )
+    for line in table.read_text("utf-8-sig", "replace").lower().replace("_", " ").splitlines():
+        cells = [cell.strip(' "') for cell in re.split("[,;\t]", line)]
+        numbers = [float(cell) for cell in cells if re.fullmatch(r"\d+(\.0*)?", cell)]
+        if numbers and numbers[0] < 256:
+            kinds = (k for k in (NOT_WATER, UNKNOWN, SKY, WATER) if re.search(NAMED[k], line))
+            meaning[int(numbers[0])] = next(kinds, OBSTACLE)
     if WATER not in meaning:
         raise InputError(f"{table}: no class is named water, sea, river, lake or ocean")
     return meaning

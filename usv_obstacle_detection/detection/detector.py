@@ -121,6 +121,7 @@ class ObstacleDetector:
         if not _is_coloured(small):
             things = replace(things, colours=np.full(len(things), ""))
         merging.clear_halos(labels, things.xyxy[things.scores >= LIKELY] * to_cells)
+        things = merging.trim_feet(things, labels, to_cells)
         found = trace_outline(labels, hull)
 
         across, down = source_cells(grid[0], width), source_cells(grid[1], height)

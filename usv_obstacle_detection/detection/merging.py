@@ -13,22 +13,41 @@ from usv_obstacle_detection.core.labels import WATER
 
 SMALL = 28  # cells of the label image; a smaller thing's box is more exact than its mask
 HALO = 3  # cells by which the mask of a small thing is blurred
+MIN_KEPT = 0.65  # share of a box's height that trimming leaves; less, and the mask is what errs
 MAX_GROWTH = 1.8  # in area, of a thing's box that takes in the rest of its patch
 
 
 def clear_halos(labels: np.ndarray, cells: np.ndarray) -> None:
     """Turn to water each patch that lies within HALO of small things, which are drawn in later.
 
-    `cells` are the things' boxes on the label image.
+    `cells` are the things' boxes on the label image. Buoys in a row share one patch.
     """
-    height, width = labels.shape
-    for x1, y1, x2, y2 in (
-        (cells[box_sides(cells) < SMALL] + [-HALO, -HALO, HALO + 1, HALO + 1]).astype(int).tolist()
-    ):
+    (height, width), halos = (
+        labels.shape,
+        cells[box_sides(cells) < SMALL] + [-HALO, -HALO, HALO + 1, HALO + 1],
+    )
+    groups: list[list[int]] = []
+    for x1, y1, x2, y2 in sorted(alone := halos.astype(int).tolist()):
+        if groups and x1 <= (last := groups[-1])[2] + HALO and y1 < last[3] and y2 > last[1]:
+            last[1:] = min(y1, last[1]), max(x2, last[2]), max(y2, last[3])
+        else:
+            groups.append([x1, y1, x2, y2])
+    for x1, y1, x2, y2 in {*map(tuple, alone + groups)}:
         if x1 > 0 and y1 > 0 and x2 < width and y2 < height:
             ring = labels[y1 - 1 : y2 + 1, x1 - 1 : x2 + 1] != WATER
             if not (ring[0].any() or ring[-1].any() or ring[:, 0].any() or ring[:, -1].any()):
                 labels[y1:y2, x1:x2] = WATER
+
+
+def trim_feet(things: Detections, labels: np.ndarray, to_cells: np.ndarray) -> Detections:
+    """A large thing's box takes in its reflection, which the mask tells from the thing."""
+    xyxy, cells = things.xyxy.copy(), things.xyxy * to_cells
+    for index in np.flatnonzero(box_sides(cells) >= SMALL).tolist():
+        x1, y1, x2, y2 = cells[index].astype(int).tolist()
+        rows = np.flatnonzero((labels[y1:y2, x1:x2] != WATER).any(axis=1))
+        if len(rows) and rows[-1] >= MIN_KEPT * (y2 - y1):
+            xyxy[index, 3] = min(xyxy[index, 3], np.ceil((y1 + rows[-1] + 2) / to_cells[3]))
+    return replace(things, xyxy=xyxy)
 
 
 def merge_boxes(

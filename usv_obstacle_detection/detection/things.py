@@ -116,7 +116,12 @@ def select_things(
     # A stripe or the foot of a buoy is no second one, unless it is surer, or of another colour.
     best, paints = (same * strength).max(axis=1, initial=0), colours.argmax(axis=1)
     part = (shared > PART) & (sides[:, None] < sides) & ~aboard & (best[:, None] < best + 0.15)
-    part &= (paints[:, None] == paints) | (best[:, None] < 0.7 * best)
+    unpainted = classes.argmax(axis=1) != CLASSES.index(BUOY)
+    part &= (
+        (paints[:, None] == paints)
+        | (unpainted[:, None] & unpainted)
+        | (best[:, None] < 0.7 * best)
+    )
     kept = [index for index in kept if not part[index, kept].any()]
     votes = same[kept] / (1 + np.exp(-heat))
     classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
