@@ -42,8 +42,11 @@ def box_centres(xyxy: np.ndarray) -> np.ndarray:
 
 def box_intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The area shared by each box of `a` (rows) and each of `b` (columns)."""
-    shared = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    return shared.clip(0).prod(axis=2)
+    rows, columns = a.T[..., None], b.T[:, None]
+    across, down = np.maximum(
+        np.minimum(rows[2:], columns[2:]) - np.maximum(rows[:2], columns[:2]), 0
+    )
+    return across * down
 
 
 def box_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -78,4 +81,4 @@ def warp_boxes(xyxy: np.ndarray, affine: np.ndarray) -> np.ndarray:
 
 def box_sides(xyxy: np.ndarray) -> np.ndarray:
     """The root of each box's area."""
-    return np.sqrt(box_sizes(xyxy).prod(axis=-1))
+    return np.sqrt((xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1]))

@@ -18,6 +18,7 @@ from usv_obstacle_detection.errors import InputError
 
 T = TypeVar("T", Scene, Detections)
 MAX_PIXELS = 8192 * 8192
+MAX_SHRINK = 3  # by interpolation alone, which then still reads two pixels in three
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 
 
@@ -78,7 +79,8 @@ def check_frame(bgr: np.ndarray) -> None:
 
 def resize(bgr: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Resize with little aliasing. Exact halving is OpenCV's one fast way of averaging."""
-    while bgr.shape[1] >= 2 * size[0] and bgr.shape[0] >= 2 * size[1]:
+    while bgr.shape[1] >= MAX_SHRINK * size[0] and bgr.shape[0] >= MAX_SHRINK * size[1]:
+        bgr = bgr[::2] if len(bgr) >= 4 * size[1] else bgr  # reading is what takes the time
         half = (bgr.shape[1] // 2, bgr.shape[0] // 2)
         bgr = cv2.resize(bgr[: 2 * half[1], : 2 * half[0]], half, interpolation=cv2.INTER_AREA)
     return bgr if bgr.shape[1::-1] == size else cv2.resize(bgr, size)

@@ -10,14 +10,27 @@ import numpy as np
 from usv_obstacle_detection.corridors.gaps import find_metric_corridors
 from usv_obstacle_detection.corridors.passage import MapView, Passage, Status
 from usv_obstacle_detection.corridors.scan import make_scan
-from usv_obstacle_detection.geometry.observation import Observation, Sectors
+from usv_obstacle_detection.geometry.observation import BEAM, Observation, Sectors, Sweep
 from usv_obstacle_detection.geometry.odometry import BoatPose, OdometryHistory
 from usv_obstacle_detection.settings import CorridorSettings
 from usv_obstacle_detection.tracking.obstacle_map import ObstacleMap
-from usv_obstacle_detection.tracking.tracker import Tracker
+from usv_obstacle_detection.tracking.tracker import WIDE, Tracker
 
 MAX_SENT = 200  # the nearest things of the map that a message holds
 SECONDS_A_THING = 0.005  # between two such messages: a thing takes rclpy a tenth of that
+
+
+def _drop_followed(things: Sectors, water: Sweep) -> Sectors:
+    """A wide thing whose waterline the sea edge still follows needs no remembering."""
+    if not (wide := things.spans[:, 1] - things.spans[:, 0] > 2 * WIDE).any():
+        return things
+    inside = (water.bearings - things.spans[:, :1]) % math.tau <= things.spans[
+        :, 1:
+    ] - things.spans[:, :1]
+    whole = inside.sum(axis=1) * BEAM > 0.9 * (things.spans[:, 1] - things.spans[:, 0])
+    return things.pick(
+        ~(wide & whole & (inside & (water.best < 1.3 * things.best[:, None])).any(axis=1))
+    )
 
 
 class Fusion:
@@ -39,7 +52,9 @@ class Fusion:
             self._tracker.link(self.map.update(observation, believed, viewpoint))
             remembered.append(self.map.recall(viewpoint))
         things = Sectors.join(
-            observation.things.pick(observation.afloat), *observation.keep_out, *remembered
+            observation.things.pick(observation.afloat),
+            *observation.keep_out,
+            *(_drop_followed(part, water) for part in remembered),
         )
         sure = np.ones(len(things.best), bool)
         sure[: np.count_nonzero(observation.afloat)] = believed[observation.afloat]

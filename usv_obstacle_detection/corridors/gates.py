@@ -14,6 +14,9 @@ GATE_WIDTHS = 1.5, 10.0  # metres
 PAST = 1.0  # metres beyond a gate at which it counts as run
 SAME_GATE = 3.0  # metres between two middles
 LEAD = 2.0  # metres beyond a gate that the boat aims at, as it passes
+MAX_SKEW = math.radians(40)  # of a gate against the way to it; more, and it is no pair
+APPROACH = 2.5  # metres before a gate at which a boat that is off its axis joins that
+CLEAR = 0.3  # metres inside a buoy that the boat must be heading
 SEARCH = 18.0  # metres run straight on with no gate known, before the boat stops
 
 
@@ -39,31 +42,36 @@ class GatePilot:
     def __init__(self) -> None:
         self.things: Sequence[MapThing] = ()
         self._run: list[complex] = []  # the start, and the middle of each gate since
-        self._onward = 1 + 0j
+        self._onward, self._lined_up = 1 + 0j, False
 
     def __call__(self, boat: BoatPose) -> float | None:
         if not self._run:
             self._run, self._onward = [boat.place], np.exp(1j * boat.yaw)
+        aim = self._choose_aim(boat.place)
+        return None if aim is None else float(np.angle((aim - boat.place) / np.exp(1j * boat.yaw)))
+
+    def _choose_aim(self, place: complex) -> complex | None:
         last = self._run[-1]
         ahead = [
-            (middle, 1j * (green - red) / abs(green - red))
+            (middle, 1j * (green - red) / 2)
             for red, green in pair_gates(self.things)
-            if (((middle := (red + green) / 2) - last) / self._onward).real > 0
+            if (((middle := (red + green) / 2) - last) / self._onward).real > SAME_GATE
+            and abs(math.cos(np.angle((green - red) / (middle - last)))) < math.sin(MAX_SKEW)
             and all(abs(middle - done) > SAME_GATE for done in self._run[1:])
         ]
         if not ahead:
-            if abs(boat.place - last) > SEARCH:
-                return None
-            return float(
-                np.angle(
-                    (last + (SEARCH + LEAD) * self._onward - boat.place) / np.exp(1j * boat.yaw)
-                )
+            return last + (SEARCH + LEAD) * self._onward if abs(place - last) < SEARCH else None
+        middle, half = min(ahead, key=lambda gate: abs(gate[0] - last))
+        through = half / abs(half) * math.copysign(1, ((middle - last) / half).real)
+        offset = (place - middle) / through
+        along, aside = offset.real, abs(offset.imag)
+        if along < 0:
+            self._lined_up = aside < abs(half) - CLEAR - along / 2
+        if not self._lined_up:  # it would pass outside, or has: back to the approach
+            return (
+                middle + complex(min(along / 2, -APPROACH), offset.imag * (along > -PAST)) * through
             )
-        middle, through = min(ahead, key=lambda gate: abs(gate[0] - last))
-        through *= math.copysign(1, ((middle - last) / through).real)
-        if (along := ((boat.place - middle) / through).real) > PAST:
+        if along > PAST:
             self._run, self._onward = [*self._run, middle], through
         # The aim slides along the gate's axis, which brings the boat in square.
-        return float(
-            np.angle((middle + (along / 2 + LEAD) * through - boat.place) / np.exp(1j * boat.yaw))
-        )
+        return middle + (along / 2 + LEAD) * through

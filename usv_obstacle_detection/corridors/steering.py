@@ -11,6 +11,7 @@ CRUISE = 1.5  # m/s
 MAX_TURN = 0.5  # radians a second
 SLACK = 0.07  # radians kept from a corridor's sides, where it is wide enough
 GENTLE = 0.18  # radians off the bow beyond which the boat slows, to turn on the spot
+ABEAM = 1.2  # radians off the bow from which a boat with a map turns to its goal first
 PASSING = 3.0  # metres run before turning in on the side where something was last in the way
 LASTING = 0.3  # seconds after which a thing in the way is taken for more than a sparkle
 
@@ -35,7 +36,10 @@ def _join(corridors: Sequence[Any]) -> list[_Way]:
 
 
 class Helm:
-    def __init__(self) -> None:
+    """`has_map` says that the corridors also avoid what has slipped out of view."""
+
+    def __init__(self, has_map: bool = False) -> None:
+        self._has_map, self._turning = has_map, False
         self._round = 1.0  # the way to turn while no corridor is open
         self._closed = 0.0  # seconds for which none has been
         self._crowded = {1.0: 0.0, -1.0: 0.0}  # seconds with little room, to port and to starboard
@@ -48,6 +52,9 @@ class Helm:
         if not metric:
             return 0.0, 0.0
         side = 1.0 if goal > 0 else -1.0
+        self._turning = self._has_map and abs(goal) > (GENTLE if self._turning else ABEAM)
+        if self._turning:  # on the spot, to see the way
+            return 0.0, side * MAX_TURN
         if not corridors:  # stop; if it lasts, look around, away from the goal if going round
             if not self._closed and abs(goal) > GENTLE:
                 self._round = -side
@@ -56,7 +63,11 @@ class Helm:
                 self._passing[-self._round] = PASSING
             return 0.0, self._round * MAX_TURN * (self._closed > LASTING)
         # What has slipped out of view is still there, so turn in on it only slowly.
-        wish = side * min(abs(goal), GENTLE / 2) if self._passing[side] > 0 else goal
+        wish = (
+            side * min(abs(goal), GENTLE / 2)
+            if self._passing[side] > 0 and not self._has_map
+            else goal
+        )
 
         def nearest(c: Any) -> float:
             slack = min(SLACK, (c.left_bearing - c.right_bearing) / 2)

@@ -31,7 +31,7 @@ MIN_SIDE = 16  # pixels
 MIN_CONTRAST = 5  # grey levels between a frame's dark and bright parts
 DOUBTFUL_ODDS = 1.1  # a chance of water between 1 in 4 and 3 in 4
 GREY_FILL = 3, 65  # rows and columns of the network's input
-LIKELY = 0.5  # score from which a small thing is drawn into the labels; any has its box
+LIKELY = 0.25  # score from which a small thing is drawn into the labels; any has its box
 MAX_DOUBT = 0.4  # share of the frame
 
 

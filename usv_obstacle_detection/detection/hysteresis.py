@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-SURE_SOLID, SURE_WATER = -1.8, 3.0  # log-odds of water that some cell of a patch must pass
+SURE_SOLID, SURE_WATER = -2.4, 3.0  # log-odds of water that some cell of a patch must pass
 LARGE_SOLID = 200  # cells from which a solid patch counts, however faint it is
 
 

@@ -10,7 +10,7 @@ GREY = 115  # the PEN's zero, with which it pads
 WORKING_WIDTH = 512
 PANORAMA = (2048, 192)  # a very long frame grows, up to the first, to keep the second across
 LABEL_PIXELS = 512 * 384
-ONE_LOOK_PIXELS, FIRST_LOOK_PIXELS = 416 * 384, 448 * 272
+ONE_LOOK_PIXELS, FIRST_LOOK_PIXELS = 416 * 384, 416 * 256
 
 
 def working_size(width: int, height: int) -> tuple[int, int]:
@@ -24,10 +24,10 @@ def working_size(width: int, height: int) -> tuple[int, int]:
 def network_size(width: int, height: int, looks_twice: bool) -> tuple[int, int]:
     """Less than the working size, for speed; the more so where a second look finds small things."""
     columns, rows = working_size(width, height)
-    if not looks_twice:  # the rows stay: they carry range
-        return min(columns, ONE_LOOK_PIXELS // rows // 32 * 32), rows
-    scale = min(1, np.sqrt(FIRST_LOOK_PIXELS / (columns * rows)))
-    return max(1, round(columns * scale / 32)) * 32, max(1, round(rows * scale / 32)) * 32
+    pixels = FIRST_LOOK_PIXELS if looks_twice else ONE_LOOK_PIXELS
+    if looks_twice:  # the columns give way the more, since the rows carry range
+        rows = max(1, round(rows * min(1, (pixels / (columns * rows)) ** 0.45) / 32)) * 32
+    return min(columns, max(32, pixels // rows // 32 * 32)), rows
 
 
 def measure_contrast(bgr: np.ndarray) -> tuple[float, float]:

@@ -20,12 +20,15 @@ from usv_obstacle_detection.core.detections import (
 from usv_obstacle_detection.detection import centres
 from usv_obstacle_detection.detection.centres import LEVELS, MIN_HEAT, find_peaks
 
-MIN_STRENGTH = 0.3  # of a peak, for a box
-AGREEMENT = 0.2  # share of the other look's heat that adds to that
+MIN_STRENGTH = 0.26  # of a peak, for a box
+AGREEMENT = 0.3  # share of the other look's heat that adds to that
 MASK_SIZE = 4.0  # cells from which the mask sees a thing too
-SURE_CLASS, SURE_COLOUR = 0.55, 0.5  # probabilities below which a thing is unnamed
+SURE_CLASS, SURE_COLOUR = 0.5, 0.36  # probabilities below which a thing is unnamed
+SURE_STRENGTH = 0.3  # below which it is unnamed too
+NAMELESS_PRIOR = 2.0  # log-odds; training pastes in far more nameless things than real water holds
+MIN_FOOTING = 0.25  # share of water under a thing whose strength is below a half
 SAME_THING = 0.35  # overlap over the smaller box, for boxes of like size
-PART = 0.6  # share of a box that lies in a larger one, for it to be a part of that thing
+PART = 0.7  # share of a box that lies in a larger one, for it to be a part of that thing
 BAND_SIZE = 5.0  # cells; up to this size, the band's box is the more exact
 LIKE_SIZE = 2.2  # ratio of two boxes' sides
 FOOTING = 0.3, 2.0  # heights below a box within which water must show: for others, and for persons
@@ -82,7 +85,7 @@ def select_things(
     `water` is a mask of the frame at any size.
     """
     xyxy, channels, heat = peaks.xyxy, peaks.channels, peaks.channels[:, centres.HEAT]
-    classes = _softmax(channels[:, centres.CLASS])
+    classes = _softmax(channels[:, centres.CLASS] - NAMELESS_PRIOR * (_CLASSES == OBSTACLE_CLASS))
     colours = _softmax(channels[:, centres.COLOUR])
     person, boat = (classes.argmax(axis=1) == CLASSES.index(name) for name in (PERSON, BOAT))
     aboard = (person[:, None] & boat) | (boat[:, None] & person)  # two things, however they overlap
@@ -107,7 +110,12 @@ def select_things(
     # The mask misses small things, but a large box on what it calls water must be very strong.
     on_water = (box_sides(cells) > MASK_SIZE) & (wet > 0.8)
 
-    kept, taken = [], (footing == 0) | (strength < min_strength + 0.2 * on_water) | (sides < 1)
+    kept, taken = (
+        [],
+        (footing <= MIN_FOOTING * (strength < 0.5) * ~person)
+        | (strength < min_strength + 0.2 * on_water)
+        | (sides < 1),
+    )
     exact = peaks.close == (box_sides(cells) < BAND_SIZE)
     for index in np.argsort(-strength - 0.15 * exact + 0.2 * on_water).tolist():
         if not taken[index]:
@@ -126,7 +134,9 @@ def select_things(
     votes = same[kept] / (1 + np.exp(-heat))
     classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
     names = np.where(
-        classes.max(axis=1) >= SURE_CLASS, _CLASSES[classes.argmax(axis=1)], OBSTACLE_CLASS
+        (classes.max(axis=1) >= SURE_CLASS) & (best[kept] >= SURE_STRENGTH),
+        _CLASSES[classes.argmax(axis=1)],
+        OBSTACLE_CLASS,
     )
     paints = np.where(
         (names == BUOY) & (colours.max(axis=1) >= SURE_COLOUR), _COLOURS[colours.argmax(axis=1)], ""

@@ -119,7 +119,9 @@ class CameraStage:
                 obstacles, unboxed = _share_names(obstacles, others)
                 # A hidden boat is tracked only where the segmentation has no box of its own for it.
                 unseen = boats.xyxy[~box_intersections(boats.xyxy, obstacles.xyxy).any(axis=1)]
-                keep_out.append(project(guessed))
+                # A carrier that is one of our own boxes is ranged as that, by its true waterline.
+                ours = (box_iou(boats.xyxy, own.boats) > 0.99).any(axis=1)
+                keep_out.append(project(guessed[np.append(~ours, np.ones(len(others), bool))]))
                 extra.append(project(Detections.join(Detections.of(unseen, 1, BOAT), unboxed)))
         observation = None
         if ranger:

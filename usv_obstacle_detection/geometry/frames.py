@@ -6,6 +6,8 @@ level    x forward, y to port, z up: at the camera, turning with its yaw but nev
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -19,4 +21,4 @@ def rotation(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> np.ndar
 
 def wrap_angle(angle: np.ndarray) -> np.ndarray:
     """Into -pi..pi."""
-    return (angle + np.pi) % (2 * np.pi) - np.pi
+    return angle - math.tau * np.rint(angle / math.tau)

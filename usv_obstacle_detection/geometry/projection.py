@@ -10,7 +10,7 @@ from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep, to
 from usv_obstacle_detection.geometry.ranging import Ranger
 
 SAMPLES = 256  # of the sea edge across the picture
-OVERHANG, FILLED = 0.1, 0.6  # of a notch's box: the most below its lowest edge, the least solid
+OVERHANG, FILLED = 0.1, 0.5  # of a notch's box: the most below its lowest edge, the least solid
 NEAR_SAMPLES = 96  # of the near side of the water
 
 
@@ -36,9 +36,9 @@ def find_notches(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
     result, solid = np.zeros(len(xyxy), bool), edge.ends == int(EdgeEnd.SOLID)
     for index, (x1, y1, x2, y2) in enumerate(xyxy.tolist()):
         span, height = np.s_[max(0, int(x1)) : max(0, int(x2))], y2 - y1
-        if len(rows := edge.rows[span]) and y1 <= rows.min() and solid[span].all():
-            overhang, filled = y2 - rows.max(), rows.sum() / len(rows) - y1
-            result[index] = overhang == 0 or (
+        if len(rows := edge.rows[span]) and solid[span].all():
+            overhang, filled = y2 - rows.max(), (rows - y1).clip(0, height).sum() / len(rows)
+            result[index] = (overhang == 0 and y1 <= rows.min()) or (
                 overhang < OVERHANG * height and filled > FILLED * height
             )
     return result

@@ -26,10 +26,11 @@ PATIENCE = 0.5  # seconds
 class ExamplePlanner(Node):
     def __init__(self) -> None:
         super().__init__("example_planner")
-        self._helm, self._heard = Helm(), 0.0
+        gates = bool(self.declare_parameter("gates", False).value)
+        self._helm, self._heard = Helm(has_map=gates), 0.0
         self._commands = self.create_publisher(Twist, "cmd_vel", 1)
         self.create_subscription(CorridorArray, "corridors", self._steer, 1)
-        self._pilot = GatePilot() if self.declare_parameter("gates", False).value else None
+        self._pilot = GatePilot() if gates else None
         self._odometry = OdometryHistory()
         if self._pilot:
             self.create_subscription(Detection3DArray, "obstacle_map", self._on_map, 1)

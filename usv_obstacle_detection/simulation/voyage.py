@@ -94,7 +94,7 @@ class Voyage:
     ) -> None:
         self.boat = Boat(renderer, sea, seed, rig)
         self.pipeline = Pipeline(make_settings(rig) if rig else SETTINGS)
-        self._helm, self._gates = Helm(), GatePilot() if rig else None
+        self._helm, self._gates = Helm(has_map=bool(rig)), GatePilot() if rig else None
         self.gates_run = 0  # in order, and between their buoys
 
     def look(self, time: float, pose: Pose) -> list[Result]:

@@ -37,6 +37,8 @@ BRIEF_MEMORY, MOVING_MEMORY = 1.5, 8.0  # seconds unseen: for a newcomer, and fo
 PLAIN_VIEW = (
     0.85  # share of the farthest range at which a thing was seen, within which it must show
 )
+VAGUE, VAGUE_MEMORY = 1.5, 3.0  # metres of deviation from which a place is kept for so many seconds
+SAME_PLACE = 0.6  # metres, beyond half a width and the errors, within which two things are one
 SIGMAS, MAX_SLACK = 2.0, 1.0  # deviations that a remembered thing is kept clear by; metres at most
 
 _THING = np.dtype(
@@ -138,12 +140,13 @@ class ObstacleMap:
         in_view = self._are_in_plain_view(near, observation, viewpoint)
         near["belief"] -= seconds * (missed & in_view)
         unseen, confirmed = self._time - near["last_seen"], near["hits"] >= CONFIRMING_HITS
-        gone = (near["belief"] < 0) | (
-            unseen
-            > np.where(
-                confirmed, np.where(_find_velocities(near), MOVING_MEMORY, np.inf), BRIEF_MEMORY
-            )
+        vague = near["covariance"][:, 0, 0] + near["covariance"][:, 1, 1] > VAGUE**2
+        memory = np.select(
+            [~confirmed, vague, _find_velocities(near) != 0],
+            [BRIEF_MEMORY, VAGUE_MEMORY, MOVING_MEMORY],
+            np.inf,
         )
+        gone = (near["belief"] < 0) | (unseen > memory) | self._find_twins(near, known, missed)
         self._things[rows], self._unseen = near, near[missed & confirmed & ~gone]
         if len(new) or gone.any():
             self._things = np.concatenate([np.delete(self._things, rows[gone]), own[len(known) :]])
@@ -254,6 +257,32 @@ class ObstacleMap:
             things["odometer"] = self._odometer
             self._last_id += len(things)
         return things
+
+    @staticmethod
+    def _find_twins(things: np.ndarray, seen: np.ndarray, missed: np.ndarray) -> np.ndarray:
+        """True for each missed thing that lies where a seen one, and a well known one, is."""
+        twins, rows = np.zeros(len(things), bool), np.flatnonzero(missed)
+        if len(rows) and len(seen):
+            old, new = things[rows], things[seen]
+            offsets = old["state"][:, None, :2] - new["state"][:, :2]
+            slack = (
+                SAME_PLACE + np.maximum(old["width"][:, None], new["width"]) / 2
+            ) ** 2 / SIGMAS**2
+            spreads = (
+                old["covariance"][:, None, :2, :2]
+                + new["covariance"][:, :2, :2]
+                + slack[..., None, None] * np.eye(2)
+            )
+            distances = (offsets * np.linalg.solve(spreads, offsets[..., None])[..., 0]).sum(axis=2)
+            first, second = count_votes(old["votes"])[1][:, None], count_votes(new["votes"])[1]
+            alike = (first == second) | (first == "") | (2 * old["hits"][:, None] < new["hits"])
+            twins[rows] = (
+                (distances < SIGMAS**2)
+                & alike
+                & (old["hits"][:, None] <= 3 * new["hits"])
+                & (new["hits"] >= CONFIRMING_HITS)
+            ).any(axis=1)
+        return twins
 
     @staticmethod
     def _are_in_plain_view(

@@ -20,6 +20,7 @@ CONFIRMING_HITS = 3
 SURE_SCORE = 0.8  # from which a thing is believed at first sight
 BELIEF, MAX_EVIDENCE = 2.2, 8.0  # log-odds from which a doubtful one is, and the most that counts
 SIGHTING, MISS = 0.8, 0.7  # log-odds that a look adds to the box's own, and that a miss takes
+SCORE_RANGE = 0.2, 0.99  # beyond which one look tells no more
 FRESH_LOOK = 0.1  # seconds after which a frame is new evidence; a whitecap outlasts shorter gaps
 COAST, MIN_COAST = 1.5, 0.25  # seconds that a track outlives its last sighting: at most, at least
 COASTING_SPEED = 2.0  # m/s at which an unseen thing may come nearer
@@ -109,7 +110,7 @@ class Tracker:
         )
 
         weight = min(1, seconds / FRESH_LOOK)
-        scores = seen.scores.clip(0.3, 0.99)
+        scores = seen.scores.clip(*SCORE_RANGE)
         support = (np.log(scores / (1 - scores)) + SIGHTING) * np.where(own["hits"], weight, 1)
         own["evidence"] = np.minimum(own["evidence"] + support, MAX_EVIDENCE)
         own["hits"] += 1

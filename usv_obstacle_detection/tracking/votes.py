@@ -7,7 +7,7 @@ import numpy as np
 from usv_obstacle_detection.core.detections import CLASSES, COLOURS, OBSTACLE_CLASS
 from usv_obstacle_detection.geometry.observation import Sectors
 
-VOTE_MEMORY = 0.9  # share of the votes that outlasts a sighting
+VOTE_MEMORY = 0.97  # share of the votes that outlasts a sighting
 VOTE_NAMES = np.array([*CLASSES, *COLOURS, ""])
 _PARTS = slice(0, len(CLASSES)), slice(len(CLASSES), None)
 _WEIGHTS = np.where(np.isin(VOTE_NAMES, [OBSTACLE_CLASS, ""]), 0.3, 1)  # doubt is a weak vote
