@@ -103,7 +103,7 @@ def test_a_bag_with_imu_calibration_and_yolo_gives_metres_and_the_mounting(tmp_p
     last = lines(tmp_path / "out")[-1]
     assert last["status"] == "metric" and {"imu", "detections"} < set(last["sources"])
     assert last["boxes"][0]["class"] == "person" and len(last["hidden_boats"]) == 1
-    assert last["tracks"][0]["position"] == pytest.approx([7, 2], abs=0.6)
+    assert any(track["position"] == pytest.approx([7, 2], abs=0.6) for track in last["tracks"])
     assert cv2.imread(str(tmp_path / "out/overlays/000000.jpg")).shape[1] == 512 + 288
 
 

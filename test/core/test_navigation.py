@@ -120,7 +120,8 @@ def test_a_buoy_is_placed_right_from_each_source_of_attitude(detector, case):
     passage = look(finder, detector, bgr)
     assert ("imu" if orientation else case) in passage.sources  # a shore is not a horizon
     place = np.array([6, 2]) * (-1 if case == "astern" else 1)
-    assert passage.tracks[0].position == pytest.approx(place, abs=0.45)
+    # A shore is taken to be of a usual height, and so nearer than these trees at infinity.
+    assert passage.tracks[0].position == pytest.approx(place, abs=0.8 if case == "shore" else 0.45)
     assert np.nanmin(passage.scan.ranges) < np.hypot(6, 2)
     beam = np.cos(passage.scan.bearings - np.arctan2(place[1], place[0])).argmax()
     # On the mounting alone the waves may pitch the boat by 5 degrees, and roll it by 10.
@@ -189,6 +190,6 @@ def test_a_sparkle_blocks_at_once_but_not_for_long(detector):
 
 
 def test_the_example_helm_gets_through_where_steering_straight_does_not():
-    figures = sea_trials.voyage_figures(range(2))
-    assert (figures["arrivals"], figures["collisions"]) == (2, 0)
+    figures = sea_trials.voyage_figures(range(3))
+    assert (figures["arrivals"], figures["collisions"]) == (3, 0)
     assert figures["collisions when steering straight"] == 2

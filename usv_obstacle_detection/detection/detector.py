@@ -29,6 +29,7 @@ from usv_obstacle_detection.settings import DetectorSettings
 METHODS = ("pen-em", "pen", *PEN_METHODS, *SSM_METHODS)
 MIN_SIDE = 16  # pixels
 MIN_CONTRAST = 5  # grey levels between a frame's dark and bright parts
+MIN_BRIGHTNESS = 24  # grey level of its bright parts; a darker frame hides things in its noise
 DOUBTFUL_ODDS = 1.1  # a chance of water between 1 in 4 and 3 in 4
 GREY_FILL = 3, 65  # rows and columns of the network's input
 LIKELY = 0.25  # score from which a small thing is drawn into the labels; any has its box
@@ -177,7 +178,8 @@ def _is_coloured(bgr: np.ndarray) -> bool:
 
 
 def _is_flat(bgr: np.ndarray) -> bool:
-    """Black, blown out or one colour, but for noise and up to 2% (a time stamp, hot pixels)."""
+    """Dark, blown out or one colour, but for noise and up to 2% (a time stamp, hot pixels)."""
     sample = cv2.blur(cv2.resize(bgr, (64, 48)), (3, 3))[::2, ::2].reshape(-1, 3)
     ordered, spare = np.sort(sample, axis=0, kind="stable"), len(sample) // 50
-    return bool((ordered[-spare] - ordered[spare]).max() < MIN_CONTRAST)
+    dark, bright = ordered[spare], ordered[-spare]
+    return bool((bright - dark).max() < MIN_CONTRAST or bright.max() < MIN_BRIGHTNESS)

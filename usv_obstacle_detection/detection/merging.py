@@ -46,7 +46,7 @@ def trim_feet(things: Detections, labels: np.ndarray, to_cells: np.ndarray) -> D
         x1, y1, x2, y2 = cells[index].astype(int).tolist()
         rows = np.flatnonzero((labels[y1:y2, x1:x2] != WATER).any(axis=1))
         if len(rows) and rows[-1] >= MIN_KEPT * (y2 - y1):
-            xyxy[index, 3] = min(xyxy[index, 3], np.ceil((y1 + rows[-1] + 2) / to_cells[3]))
+            xyxy[index, 3] = min(xyxy[index, 3], np.ceil((y1 + rows[-1] + 1) / to_cells[3]))
     return replace(things, xyxy=xyxy)
 
 
@@ -60,6 +60,7 @@ def merge_boxes(
     if not len(things) or not len(patches):
         return things, np.ones(len(patches), bool)
     xyxy, needed = things.xyxy.copy(), np.ones(len(patches), bool)
+    scores = things.scores.copy()
     touching = box_intersections(patches.xyxy, xyxy) > 0
     for index in np.flatnonzero(touching.any(axis=1)).tolist():
         patch, own = patches.xyxy[index], np.flatnonzero(touching[index])
@@ -85,4 +86,5 @@ def merge_boxes(
                 box_sides(grown) ** 2 <= MAX_GROWTH * (box_sizes(xyxy[own]) + slack).prod(axis=1)
             ).all():
                 xyxy[own], needed[index] = grown, False
-    return replace(things, xyxy=xyxy), needed
+                scores[own] = scores[own].clip(patches.scores[index])
+    return replace(things, xyxy=xyxy, scores=scores), needed

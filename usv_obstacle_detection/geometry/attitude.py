@@ -166,10 +166,10 @@ class AttitudeEstimator:
         if seen and np.isfinite(above[0] - below[0]):
             sea.add(seconds, seen, shoreline.measure_turn(self._last or shoreline), least, above[0])
         self._last = shoreline
-        best[0] = max(min(best[0], above[0]), below[0] - STRAIGHT)
+        best[0] = max(min(best[0], above[0]), below[0] - 2 * STRAIGHT)
         pitches = np.minimum(above, highest)
         possible = below <= pitches + STRAIGHT
-        possible[0], pitches[0] = True, max(pitches[0], best[0])
+        possible[0], pitches[0] = True, max(pitches[0], best[0], below[0] - STRAIGHT)
         rises = (np.column_stack([pitches, tried])[possible] - best) / (1 + best**2)
 
         up = self._yaw @ np.append(-best, 1)
