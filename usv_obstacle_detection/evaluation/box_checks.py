@@ -62,7 +62,12 @@ def reliability(
     rows = [np.empty((0, 2))]
     for image, truth in frames:
         scene = detector(image)
-        rows.append(np.column_stack([scene.obstacles.scores, judge_realness(scene, truth)]))
+        real, things = (
+            judge_realness(scene, truth),
+            len(scene.obstacles) - len(scene.score_evidence),
+        )
+        real[:things] = judge_things(scene.obstacles.xyxy[:things], truth, np.empty((0, 4)))
+        rows.append(np.column_stack([scene.obstacles.scores, real]))
     scores, real = (table := np.vstack(rows))[~np.isnan(table[:, 1])].T
     bands = np.searchsorted(SCORES[1:-1], scores, "right")
     return {

@@ -33,8 +33,8 @@ from usv_obstacle_detection.training.rescaling import rescale
 
 HELD_BACK = 5  # one frame in so many
 ROUNDS = 3  # each labels the frames anew with what the last has learnt
-LEARNING_RATE = 3e-4
-KEPT = 0.5  # share of the old weights in the result: with it, other water is not forgotten
+LEARNING_RATE = 6e-4
+KEPT = 0.3  # share of the old weights in the result: with it, other water is not forgotten
 REHEARSAL = 48  # rendered frames that are trained on beside the user's, and as many to check on
 REHEARSAL_WEIGHT = 0.5
 ALLOWED_FORGETTING = 0.01  # rise in the share of wrong pixels on rendered water
@@ -166,7 +166,9 @@ def adapt(
         )
         if turn == ROUNDS - 1:
             for name, value in pen.named_parameters():
-                value.data.lerp_(start[name], KEPT)
+                # Strokes alone teach nothing of classes and colours.
+                unasked = name.startswith("things.") and not any(len(f.things) for f in frames)
+                value.data.lerp_(start[name], 1.0 if unasked else KEPT)
         adapted = replace(
             default_weights(pen, crops.pick_frames(12)),
             score_weights=weights.score_weights,
