@@ -115,7 +115,7 @@ def run(
 
 def demo(
     out: Annotated[Path, typer.Option(help="Write the results to this folder.")] = Path("usv-demo"),
-    seed: options.Seed = 3,
+    seed: options.Seed = 0,
     frames: Annotated[
         int | None, typer.Option(min=1, help="Stop after this many frames; there are 5 a second.")
     ] = None,

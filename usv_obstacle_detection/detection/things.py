@@ -110,13 +110,9 @@ def select_things(
     # The mask misses small things, but a large box on what it calls water must be very strong.
     on_water = (box_sides(cells) > MASK_SIZE) & (wet > 0.8)
 
-    kept, taken = (
-        [],
-        (footing <= MIN_FOOTING * (strength < 0.5) * ~person)
-        | (strength < min_strength + 0.2 * on_water)
-        | (sides < 1),
-    )
-    exact = peaks.close == (box_sides(cells) < BAND_SIZE)
+    taken = (footing <= MIN_FOOTING * (strength < 0.5) * ~person) | (sides < 1)
+    taken |= strength < min_strength + 0.2 * on_water
+    kept, exact = [], peaks.close == (box_sides(cells) < BAND_SIZE)
     for index in np.argsort(-strength - 0.15 * exact + 0.2 * on_water).tolist():
         if not taken[index]:
             kept.append(index)

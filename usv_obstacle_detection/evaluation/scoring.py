@@ -17,6 +17,7 @@ from usv_obstacle_detection.core.labels import UNKNOWN, WATER
 from usv_obstacle_detection.datasets.masks import find_mask, mask_meaning, masks_by_stem, read_mask
 from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.detection.detector import LIKELY
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.figures import Figures
 from usv_obstacle_detection.evaluation.mask_scores import (
@@ -74,7 +75,7 @@ def detector_method(detector: ObstacleDetector) -> Method:
     def answer(_path: Path, image: np.ndarray) -> Answer:
         scene = detector(image)
         rows = np.full(image.shape[1], len(image)) if scene.blind else scene.edge.rows
-        return Answer(scene.labels, rows, scene.obstacles.xyxy)
+        return Answer(scene.labels, rows, scene.obstacles.xyxy[scene.obstacles.scores >= LIKELY])
 
     return answer
 
