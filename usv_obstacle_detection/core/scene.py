@@ -92,7 +92,7 @@ class Scene:
     @classmethod
     def unknown(cls, width: int, height: int, reason: str = BLIND, doubt: float = 0.0) -> Scene:
         edge = SeaEdge.unknown(width, height, reason)
-        labels = np.full((1, 1), UNKNOWN, np.uint8)
+        labels = np.full((2, 2), UNKNOWN, np.uint8)
         return cls(edge, Detections(), labels, doubt, np.empty((0, 0)), np.empty((0, 4)))
 
     def rotate_180(self, width: int, height: int) -> Scene:

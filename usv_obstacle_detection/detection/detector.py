@@ -98,10 +98,10 @@ class ObstacleDetector:
 
     def _detect(self, bgr: np.ndarray, turned: bool) -> Scene:
         height, width = bgr.shape[:2]
+        if min(width, height) < MIN_SIDE:
+            return Scene.unknown(width, height)
         small = resize(bgr, network_size(width, height, self._looks_twice))
-        answer = (
-            None if min(width, height) < MIN_SIDE or _is_flat(small) else self.segment(bgr, small)
-        )
+        answer = None if _is_flat(small) else self.segment(bgr, small)
         if answer is None or not np.isfinite(answer.odds).all():
             return Scene.unknown(width, height)
         doubt = np.count_nonzero(np.abs(answer.odds[0]) < DOUBTFUL_ODDS) / answer.odds[0].size
