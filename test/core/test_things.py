@@ -24,7 +24,7 @@ from usv_obstacle_detection.simulation.world import Thing
         ("clips/ball_course", 0.99, 0.98),
     ],
 )
-def test_real_buoys_are_found_on_water_that_was_not_trained_on(data, tmp_path, name, safe, found):
+def test_real_buoys_are_found_in_frames_that_were_not_trained_on(data, tmp_path, name, safe, found):
     cli("evaluate", "--boxed", data / f"{name}.jsonl", "--out", tmp_path)
     (figures,) = json.loads((tmp_path / "scores.json").read_text())[
         "boxes, classes and colours"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from dataclasses import replace
 
@@ -76,25 +77,17 @@ class Fusion:
         by_id = {
             thing.id: thing for thing in self.map.list_things([t.map_id for t in passage.tracks])
         }
-        tracks, view = [], None
+        view, to_level = None, cmath.rect(1, -boat.yaw)
         for track in passage.tracks:
             if thing := by_id.get(track.map_id):
-                velocity = thing.velocity * np.exp(-1j * boat.yaw)
-                seconds, metres = thing.approach(boat)
-                ground = np.array([velocity.real, velocity.imag])
-                tracks.append(
-                    replace(
-                        track,
-                        ground_velocity=ground,
-                        time_to_closest=seconds,
-                        closest_distance=metres,
-                    )
-                )
+                velocity = thing.velocity * to_level
+                track.ground_velocity = np.array([velocity.real, velocity.imag])
+                track.time_to_closest, track.closest_distance = thing.approach(boat)
             else:
-                tracks.append(replace(track, map_id=0))
+                track.map_id = 0
         if time >= self._next_map:
             view = MapView(
                 self._odometry.frame_id, self.map.list_things(None, boat.place, MAX_SENT)
             )
             self._next_map = time + SECONDS_A_THING * len(view.things)
-        return replace(passage, tracks=tracks, pose=boat, map=view)
+        return replace(passage, pose=boat, map=view)

@@ -75,7 +75,9 @@ def detector_method(detector: ObstacleDetector) -> Method:
     def answer(_path: Path, image: np.ndarray) -> Answer:
         scene = detector(image)
         rows = np.full(image.shape[1], len(image)) if scene.blind else scene.edge.rows
-        return Answer(scene.labels, rows, scene.obstacles.xyxy[scene.obstacles.scores >= LIKELY])
+        unmarked = scene.obstacles.scores < LIKELY
+        unmarked[len(unmarked) - len(scene.score_evidence) :] = False  # the mask's own patches
+        return Answer(scene.labels, rows, scene.obstacles.xyxy[~unmarked])
 
     return answer
 

@@ -13,7 +13,7 @@ from usv_obstacle_detection.tracking.kalman import Filters
 MIN_CLOSING = 0.05  # m/s, for a time to collision
 
 
-@dataclass(frozen=True)
+@dataclass
 class Track:
     """In the level frame, relative to the boat. Velocity leaves our own turning out."""
 
@@ -29,7 +29,7 @@ class Track:
     colour: str = ""
     # With odometry, from the map:
     map_id: int = 0
-    ground_velocity: np.ndarray = field(default_factory=lambda: np.full(2, np.nan))
+    ground_velocity: np.ndarray = field(default_factory=np.full(2, np.nan).copy)
     time_to_closest: float = math.nan
     closest_distance: float = math.nan
 
@@ -54,15 +54,10 @@ def to_cartesian(
     return states, jacobian @ polar @ jacobian.transpose(0, 2, 1)
 
 
-def time_to_collision(state: np.ndarray, reach: float) -> float:
-    """Seconds until a thing is upon us, if it will pass within `reach`."""
-    x, y, vx, vy = state.tolist()
-    distance, speed = math.hypot(x, y), math.hypot(vx, vy)
-    if math.isnan(speed):
-        return math.nan
-    closing = -(x * vx + y * vy) / distance
-    return (
-        distance / closing
-        if closing > MIN_CLOSING and abs(x * vy - y * vx) < reach * speed
-        else math.inf
-    )
+def time_to_collision(states: np.ndarray, reaches: np.ndarray) -> np.ndarray:
+    """Seconds until each thing is upon us: inf if it passes beyond its reach, NaN if unknown."""
+    x, y, vx, vy = states.T
+    distances, speeds = np.hypot(x, y), np.hypot(vx, vy)
+    closing = -(x * vx + y * vy) / distances
+    clear = (closing <= MIN_CLOSING) | (np.abs(x * vy - y * vx) >= reaches * speeds)
+    return np.where(clear, np.inf, distances / np.maximum(closing, MIN_CLOSING))

@@ -232,18 +232,28 @@ class Tracker:
             2:,
         ] = np.nan
         widths = targets["width"][:, 0] / targets["width"][:, 1]
-        shares = (targets["near"] / targets["best"]).clip(max=1)
-        classes, colours = count_votes(targets["votes"])
-        unseen = self._time - targets["last_seen"]
-        tracks = []
-        for i in np.argsort(ranges).tolist():
-            seconds = float(shares[i]) * time_to_collision(states[i], half_width + widths[i] / 2)
-            motion = states[i, :2], states[i, 2:], covariances[i], float(widths[i]), seconds
-            names = str(classes[i]), str(colours[i]), int(targets["map_id"][i])
-            tracks.append(
-                Track(int(targets["id"][i]), *motion, bool(confirmed[i]), float(unseen[i]), *names)
+        seconds = np.minimum(targets["near"] / targets["best"], 1) * time_to_collision(
+            states, half_width + widths / 2
+        )
+        plain = (
+            widths,
+            seconds,
+            confirmed,
+            self._time - targets["last_seen"],
+            *count_votes(targets["votes"]),
+            targets["map_id"],
+        )
+        tracks = list(
+            map(
+                Track,
+                targets["id"].tolist(),
+                states[:, :2],
+                states[:, 2:],
+                covariances,
+                *(column.tolist() for column in plain),
             )
-        return tracks
+        )
+        return [tracks[index] for index in np.argsort(ranges).tolist()]
 
 
 def _assign(
