@@ -1,1 +1,1 @@
-"""Networks, training data and adaptation. Needs the `train` extra."""
+"""Training data, training and adaptation. Needs the `train` extra."""
