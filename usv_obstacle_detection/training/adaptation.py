@@ -60,12 +60,19 @@ class Outcome:
         return max(gains) > 0 and gains[0] >= -ALLOWED_FORGETTING and sum(gains) > 0 and not forgot
 
 
+def _mask_boxes(frame: Example) -> np.ndarray:
+    boxed = np.zeros(frame.labels.shape, bool)
+    for x1, y1, x2, y2 in (frame.things.xyxy + [-1, -1, 2, 2]).clip(0).astype(int):
+        boxed[y1:y2, x1:x2] = True
+    return boxed
+
+
 def _error(detector: ObstacleDetector, frames: list[Example]) -> float:
-    wrong = sum(
-        ((detector(f.image).water_mask != (f.labels == WATER)) & (f.labels != UNKNOWN)).sum()
-        for f in frames
-    )
-    return float(wrong / sum((frame.labels != UNKNOWN).sum() for frame in frames))
+    wrong = []
+    for frame in frames:
+        known = frame.labels != UNKNOWN
+        wrong.append((detector(frame.image).water_mask != (frame.labels == WATER))[known])
+    return float(sum(map(np.count_nonzero, wrong)) / max(1, sum(map(len, wrong))))
 
 
 def _box_error(detector: ObstacleDetector, frames: list[Example]) -> float:
@@ -97,9 +104,7 @@ def _read_frame(scribbles: Scribbles, name: str) -> Example:
 def fill_in(frame: Example, scene: Scene) -> Example:
     """The strokes, plus the present answer wherever the nearest stroke agrees with it."""
     answer, drawn = scene.labels, frame.labels
-    boxed = np.zeros(drawn.shape, bool)
-    for x1, y1, x2, y2 in (frame.things.xyxy + [-1, -1, 2, 2]).clip(0).astype(int):
-        boxed[y1:y2, x1:x2] = True
+    boxed = _mask_boxes(frame)
     # A box says nothing of the water around it, as a stroke does.
     bare = (drawn == UNKNOWN) | boxed
     labels = answer if bare.all() else _spread_strokes(frame, answer, bare)
@@ -175,7 +180,9 @@ def adapt(
             thing_weights=weights.thing_weights,
         )
         after = ObstacleDetector(weights=adapted, device="cpu")
-    errors = [(_error(before, some), _error(after, some)) for some in (held, scenes[REHEARSAL:])]
+    # Within a box, the thing's outline is only our guess, so it is not judged as a stroke is.
+    drawn = [f._replace(labels=np.where(_mask_boxes(f), UNKNOWN, f.labels)) for f in held]
+    errors = [(_error(before, some), _error(after, some)) for some in (drawn, scenes[REHEARSAL:])]
     box_error = (
         (_box_error(before, held), _box_error(after, held))
         if any(len(f.things) for f in held)
