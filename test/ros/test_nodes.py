@@ -12,7 +12,7 @@ from harness import PROFILE, PROGRAMS, TYPES, Harness, stamp_of, wait
 from rclpy.serialization import deserialize_message
 from rosbags.rosbag2 import Reader
 from scipy.spatial.transform import Rotation
-from support import LIMIT, START, camera_info, fake_yolo, rendered, write_bag
+from support import LIMIT, START, camera_info, fake_yolo, rendered, rippled, write_bag
 
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.messages import build
@@ -189,7 +189,7 @@ def test_two_cameras_run_side_by_side(ros, tmp_path):
 
 
 def test_replay_plays_a_bag_with_its_calibration_and_imu(ros, tmp_path):
-    frames = [rendered([("buoy", 8 - i / 5, 2)]).bgr for i in range(10)]
+    frames = [rippled(rendered([("buoy", 8 - i / 5, 2)]).bgr, i) for i in range(10)]
     bag = write_bag(tmp_path / "bag", frames, orientations=[(0, 0, 0, 1)] * 10)
     ros.listen("corridors")
     ros.launch(camera_height=1)
