@@ -6,7 +6,7 @@
     <transport_descriptor>
       <transport_id>roomy_udp</transport_id>
       <type>UDPv4</type>
-      <sendBufferSize>16777216</sendBufferSize>
+      <!-- No large send buffer: a writer asks what was lost only once for each bufferful. -->
       <receiveBufferSize>16777216</receiveBufferSize>
     </transport_descriptor>
   </transport_descriptors>

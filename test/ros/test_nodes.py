@@ -63,19 +63,25 @@ def test_the_nodes_and_run_send_the_same_on_every_topic(ros, source, request, tm
     ros.listen(*written)
     ros.launch(params_file=params)
     camera = ros.publisher("image", "sensor_msgs/msg/Image")
-    for topic in written:  # ours has been found by each publisher, and each node's by the other
+    for topic in written:
         wait(lambda t=topic: ros.node.count_publishers(t), topic)
-    wait(camera.get_subscription_count)
+    dark = build.image(build.header(START - 10**8, "camera_optical"), frames[0][:32, :32] * 0)
+    stop = ros.stream(lambda _: ros.send("image", dark), 5)
+    ros.next("corridors", lambda m: stamp_of(m) < START)
+    ros.next("overlay")
+    stop()
     time.sleep(2)
     with Reader(bag) as reader:
         for (_, _, raw), answer in zip(reader.messages(), written["corridors"], strict=True):
             camera.publish(bytes(raw))
-            wait(lambda a=answer: stamp_of(a) in map(stamp_of, ros.heard["corridors"]))
+            # Only the last five are sent again, so a burst would lose a large picture for good.
+            for topic in ("corridors", "water_mask", "overlay"):
+                wait(lambda a=answer, t=topic: stamp_of(a) in map(stamp_of, ros.heard[t]), topic)
     for topic, expected in written.items():
         wait(lambda t=topic: repr(written[t][-1]) in map(repr, ros.heard[t][-3:]), topic)
-        assert list(map(repr, ros.heard[topic][-len(expected) :])) == list(map(repr, expected)), (
-            topic
-        )
+        heard = ros.heard[topic][-len(expected) :]
+        same = [repr(a) == repr(b) for a, b in zip(heard, expected, strict=True)]
+        assert all(same), topic
 
 
 @pytest.mark.parametrize("topic", ["image", "image/compressed"])
