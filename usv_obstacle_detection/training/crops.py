@@ -12,7 +12,7 @@ import torch
 
 from usv_obstacle_detection.core.boxes import box_centres
 from usv_obstacle_detection.core.images import resize
-from usv_obstacle_detection.core.labels import OBSCURED, WATER
+from usv_obstacle_detection.core.labels import OBSCURED, UNKNOWN, WATER
 from usv_obstacle_detection.detection.centres import LEVELS
 from usv_obstacle_detection.detection.preparation import stretch_contrast, working_size
 from usv_obstacle_detection.training import camera_faults, scenery, targets
@@ -43,7 +43,8 @@ FRAME_WIDTHS = {False: (320, 640), True: (600, 1400)}  # pixels that the whole f
 MAX_ZOOM = 1.7
 BLIND_SHARE = 0.02
 OBSCURED_SHARE = 0.1
-SPOILT_SHARE = 0.5
+BANK_SHARE = 0.05
+SPOILT_SHARE = 0.4
 TRUE_HUE_SHARE = 0.82
 ONE_SIDED_SHARE = 0.06  # of crops that lie wholly above or wholly below the water's edge
 
@@ -78,6 +79,9 @@ class Crops(torch.utils.data.Dataset[Batch]):
         self._pools, self._seed = pools, seed
         self.favour_exact_labels(1)
         self._paster = Paster(cut_outs, np.random.default_rng(seed))
+        self._grounds = [
+            e.image[len(e.image) // 2 :] for p in pools for e in p.examples if _is_dry(e.labels)
+        ]
 
     def favour_exact_labels(self, factor: float) -> None:
         weights = np.array([pool.weight * (factor if pool.exact else 1) for pool in self._pools])
@@ -134,7 +138,10 @@ class Crops(torch.utils.data.Dataset[Batch]):
         example = _keep_one_side(rng, example) if rng.random() < ONE_SIDED_SHARE else example
         crop = _cut_window(rng, example, upright, shape)
         crop = repaint_buoys(rng, crop) if rng.random() < 0.4 else crop
-        if rng.random() < 0.27:
+        if banked := self._grounds and rng.random() < BANK_SHARE:
+            ground = self._grounds[rng.integers(len(self._grounds))]
+            crop = crop.cover(scenery.add_bank(rng, crop.image, crop.labels, ground))
+        if rng.random() < (0.6 if banked else 0.27):
             for _ in range(rng.integers(3)):
                 crop = self._paster.paste_ashore(rng, crop)
             scenery.mirror_the_shore(rng, crop.image, crop.labels)
@@ -200,3 +207,7 @@ def _keep_one_side(rng: np.random.Generator, example: Example) -> Example:
     return example.warp(
         np.array([[1.0, 0, 0], [0, 1, -top]]), (water.shape[1], bottom - top), black=True
     )
+
+
+def _is_dry(labels: np.ndarray) -> bool:
+    return WATER not in labels and np.count_nonzero(labels == UNKNOWN) < 0.2 * labels.size

@@ -13,7 +13,7 @@ from usv_obstacle_detection.training.examples import OTHER_COLOUR, Example
 PAINTS = {
     "red": ([25, 20, 150], [70, 70, 255]),
     "green": ([30, 110, 15], [140, 190, 50]),
-    "yellow": ([20, 170, 200], [140, 235, 245]),
+    "yellow": ([20, 170, 200], [175, 245, 250]),  # in the sun it is all but white
     "black": ([10, 9, 8], [68, 46, 38]),  # a glossy one takes on the sky's blue
     "white": ([190, 185, 178], [255, 255, 250]),
     "blue": ([130, 45, 10], [235, 120, 45]),

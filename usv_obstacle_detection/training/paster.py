@@ -22,7 +22,8 @@ from usv_obstacle_detection.training.examples import (
 from usv_obstacle_detection.training.paint import choose_paint, repaint_cut_out
 from usv_obstacle_detection.training.scenery import blend, log_uniform, make_ripple
 
-MIN_CONTRAST = 13  # grey levels; to insist on a fainter thing would teach guessing
+CROWDED_SHARE = 0.2  # of things, which stand beside or before another
+MIN_CONTRAST = 17  # grey levels; to insist on a fainter thing would teach guessing
 
 
 def _stamp(image: np.ndarray, bgra: np.ndarray, x: int, y: int, allowed: np.ndarray) -> np.ndarray:
@@ -56,6 +57,7 @@ class Paster:
         plain = paint(partial(sprites.buoy, paint=[150.0] * 3), 120, BUOY)
         boats = paint(sprites.boat, 80, BOAT)
         posts = paint(sprites.post, 40, OBSTACLE_CLASS)
+        litter = paint(sprites.litter, 400, OBSTACLE_CLASS)
         aboard = Detections.of(np.vstack([(0, 0.65, 1, 1), sprites.PERSON_XYXY]), 1, [BOAT, PERSON])
         paddlers = [CutOut(sprites.paddler(rng), aboard) for _ in range(30)]
         big = [c for c in pick(BOAT) if c.bgra.shape[1] >= max(70, 0.8 * len(c.bgra))]
@@ -69,7 +71,7 @@ class Paster:
             _Kind(paint(sprites.buoy, 100, BUOY), (0.3, 1.7)),
             *[_Kind(pick(BOAT, UNCLASSED) or boats, None)] * 2,
             _Kind(crewed or paddlers, None if crewed else (2.0, 4.0)),
-            *[_Kind(paint(sprites.litter, 200, OBSTACLE_CLASS), None)] * 3,
+            *[_Kind(litter, None)] * 3,
             _Kind(paint(sprites.bird, 60, OBSTACLE_CLASS), (1.1, 2.6)),
             _Kind(pick(OBSTACLE_CLASS) or posts, None),
             _Kind(posts, (0.07, 0.3)),
@@ -81,12 +83,16 @@ class Paster:
             _Kind(plain, (0.35, 1.5), repaint=True),
             _Kind(coloured or plain, None, repaint=True),
             _Kind(posts, (0.06, 0.25)),
+            _Kind(litter, None),
             _Kind(paint(sprites.wall, 80, DOUBTFUL), (1.5, 9.0)),
         ]
 
     def paste(self, rng: np.random.Generator, example: Example, large: bool) -> Example:
         image, labels = example.image, example.labels
         column = int(rng.integers(labels.shape[1]))
+        if len(example.things) and rng.random() < CROWDED_SHARE:
+            x1, _, x2, _ = example.things.xyxy[rng.integers(len(example.things))]
+            column = int(np.clip(rng.normal((x1 + x2) / 2, x2 - x1), 0, labels.shape[1] - 1))
         rows = np.flatnonzero(labels[:, column] == WATER)
         if len(rows) < 8:
             return example
@@ -185,6 +191,8 @@ class Paster:
             colour = colour[..., rng.permutation(3)]
         if not true_colour and rng.random() < 0.15:  # bleached: white hulls, fenders, birds
             colour = 255 - (255 - colour.mean(axis=2, keepdims=True)) * np.full(3, 0.35, np.float32)
+        if not true_colour and rng.random() < 0.1:  # blown out, in a frame exposed for dark water
+            colour *= rng.uniform(1.3, 2.2)
         backlit = not true_colour and rng.random() < 0.2
         colour *= (scene / 150) ** 0.35 * (
             rng.uniform(0.15, 0.5) if backlit else rng.uniform(0.8, 1.25)

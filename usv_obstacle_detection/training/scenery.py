@@ -106,3 +106,31 @@ def add_foam(rng: np.random.Generator, image: np.ndarray, labels: np.ndarray) ->
                 cv2.circle(flecks, centre, radius, (rng.uniform(0.3, 1),), -1, shift=4)
         pale = np.full_like(image, rng.uniform(150, 255))
         blend(image, pale, cv2.GaussianBlur(flecks, (3, 3), 0.7) * water)
+
+
+def add_bank(
+    rng: np.random.Generator, image: np.ndarray, labels: np.ndarray, ground: np.ndarray
+) -> np.ndarray:
+    """A beach, slipway or quay of real `ground`, along the water's edge. Returns what it covers."""
+    (height, width), water = labels.shape, labels == WATER
+    x = np.arange(width, dtype=np.float32)
+    y = np.arange(height, dtype=np.float32)[:, None]
+    edge = np.where(water.any(axis=0), water.argmax(axis=0), height)
+    reach = log_uniform(rng, 6, 0.3 * height)
+    foot = np.median(edge) + reach + rng.normal(0, 0.08) * (x - width / 2)
+    foot = foot + rng.uniform(0, 0.08) * reach * make_ripple(rng, 1, width)
+    zoom = log_uniform(rng, 0.5, 2)
+    across = np.broadcast_to(zoom * x + rng.uniform(0, ground.shape[1]), labels.shape)
+    down = len(ground) * rng.uniform(0.6, 1) + (y - foot) * zoom * rng.uniform(1, 3)
+    maps = (a.astype(np.float32) for a in (across, down))
+    face = cv2.remap(ground, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    # In the scene's own light, so that its colour does not give it away.
+    own, scene = (np.array(cv2.mean(a)[:3]) + 10 for a in (face, image))
+    light = (scene / own) ** rng.uniform(0.4, 1) * rng.uniform(0.55, 1.2)
+    wet = (y - foot) / 2 + rng.uniform(0.1, 0.3) * reach
+    shade = 1 - rng.uniform(0, 0.7) * wet.clip(0, 1)[..., None]
+    face = (face * (shade * light).astype(np.float32)).clip(0, 255).astype(np.uint8)
+    alpha = (foot - y + 0.5).clip(0, 1) * (y >= np.minimum(edge, np.median(edge)) - 3)
+    blend(image, face, alpha)
+    labels[covered := alpha > 0.5] = OBSTACLE
+    return covered

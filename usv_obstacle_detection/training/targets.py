@@ -16,7 +16,7 @@ SMALLEST_THING = 2.8  # pixels; smaller ones are past seeing, and count neither 
 LEVEL_SLACK = 1.4  # factor past a level's sizes within which a thing counts neither way
 MIN_IN_VIEW = 0.4  # share of a thing that a crop must hold
 SHORELINE_WEIGHT = 0.75  # of "nothing here" along the water's edge, where boxes miss the most
-WATER_WEIGHT = 2.0  # of "nothing here" on water that a mask vouches for
+WATER_WEIGHT = 2.0  # of "nothing here" on and beside water that a mask vouches for
 UNBOXED_WEIGHT = 0.15  # of "no large thing here" ashore, in frames whose boats have no boxes
 NO_LABEL = -1
 # Channels of a level's target.
@@ -65,7 +65,7 @@ def make_thing_target(example: Example, level: Level) -> np.ndarray:
     shoreline = cv2.morphologyEx(water, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     empty = np.where(shoreline, SHORELINE_WEIGHT, 1.0)
     if not example.boxed:
-        empty[(water > 0) & ~shoreline] = WATER_WEIGHT
+        empty[(water > 0) | shoreline] = WATER_WEIGHT
     if level.smallest and not example.boxed:
         empty[(labels != WATER) & (labels != SKY)] = UNBOXED_WEIGHT
     target[EMPTY_WEIGHT] = np.where(labels == UNKNOWN, empty * SHORELINE_WEIGHT / 2, empty)
