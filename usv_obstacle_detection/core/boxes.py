@@ -43,10 +43,8 @@ def box_centres(xyxy: np.ndarray) -> np.ndarray:
 def box_intersections(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The area shared by each box of `a` (rows) and each of `b` (columns)."""
     rows, columns = a.T[..., None], b.T[:, None]
-    across, down = np.maximum(
-        np.minimum(rows[2:], columns[2:]) - np.maximum(rows[:2], columns[:2]), 0
-    )
-    return across * down
+    sides = np.maximum(np.minimum(rows[2:], columns[2:]) - np.maximum(rows[:2], columns[:2]), 0)
+    return sides[0] * sides[1]
 
 
 def box_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -68,7 +66,7 @@ def rotate_180(xyxy: np.ndarray, width: float, height: float) -> np.ndarray:
 
 
 def from_centres(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    return np.hstack([centres - sizes / 2, centres + sizes / 2])
+    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=1)
 
 
 def warp_boxes(xyxy: np.ndarray, affine: np.ndarray) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,15 +11,22 @@ from usv_obstacle_detection.core.boxes import as_rows
 from usv_obstacle_detection.errors import InputError
 
 
+def find_gaps(spans: Iterable[Sequence[float]], start: float, stop: float) -> list[list[float]]:
+    """What the (low, high) spans leave of start..stop, in order."""
+    gaps = []
+    for low, high in [*sorted(spans), (stop, stop)]:
+        if start < min(low, stop):
+            gaps.append([start, min(low, stop)])
+        start = max(start, high)
+    return gaps
+
+
 def free_corridors(blocked: ArrayLike, width: float) -> np.ndarray:
     """N x 2 blocked x intervals -> the M x 2 that they leave of 0..width, left to right."""
     if not 0 < width < np.inf:
         raise InputError(f"width must be a positive number, not {width}")
-    spans = np.sort(as_rows(blocked, 2, "blocked"), axis=1).clip(0, width)
-    spans = spans[np.argsort(spans[:, 0])]
-    starts = np.maximum.accumulate(np.append(0, spans[:, 1]))
-    gaps = np.column_stack([starts, np.append(spans[:, 0], width)])
-    return gaps[gaps[:, 1] > gaps[:, 0]]
+    spans = np.sort(as_rows(blocked, 2, "blocked"), axis=1).tolist()
+    return np.array(find_gaps(spans, 0, width), float).reshape(-1, 2)
 
 
 def coverage(intervals: ArrayLike, width: float) -> float:

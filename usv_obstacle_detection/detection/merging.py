@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from usv_obstacle_detection.core.boxes import box_intersections, box_sides, box_sizes
+from usv_obstacle_detection.core.boxes import box_intersections, box_sides
 from usv_obstacle_detection.core.detections import Detections
-from usv_obstacle_detection.core.intervals import free_corridors
+from usv_obstacle_detection.core.intervals import find_gaps
 from usv_obstacle_detection.core.labels import WATER
 
 SMALL = 28  # cells of the label image; a smaller thing's box is more exact than its mask
 HALO = 3  # cells by which the mask of a small thing is blurred
 MIN_KEPT = 0.65  # share of a box's height that trimming leaves; less, and the mask is what errs
+MAX_LEFT_OVER = 0.4  # share of a notch that its things may leave, for it to need no box
 MAX_GROWTH = 1.8  # in area, of a thing's box that takes in the rest of its patch
 
 
@@ -34,8 +36,8 @@ def clear_halos(labels: np.ndarray, cells: np.ndarray) -> None:
             groups.append([x1, y1, x2, y2])
     for x1, y1, x2, y2 in {*map(tuple, alone + groups)}:
         if x1 > 0 and y1 > 0 and x2 < width and y2 < height:
-            ring = labels[y1 - 1 : y2 + 1, x1 - 1 : x2 + 1] != WATER
-            if not (ring[0].any() or ring[-1].any() or ring[:, 0].any() or ring[:, -1].any()):
+            solid = labels[y1 - 1 : y2 + 1, x1 - 1 : x2 + 1] != WATER
+            if np.count_nonzero(solid) == np.count_nonzero(solid[1:-1, 1:-1]):
                 labels[y1:y2, x1:x2] = WATER
 
 
@@ -57,34 +59,45 @@ def merge_boxes(
 
     `notches` is True for the patches whose waterline the sea edge follows in any case.
     """
+    needed = np.ones(len(patches), bool)
     if not len(things) or not len(patches):
-        return things, np.ones(len(patches), bool)
-    xyxy, needed = things.xyxy.copy(), np.ones(len(patches), bool)
-    scores = things.scores.copy()
-    touching = box_intersections(patches.xyxy, xyxy) > 0
-    for index in np.flatnonzero(touching.any(axis=1)).tolist():
-        patch, own = patches.xyxy[index], np.flatnonzero(touching[index])
-        spans = xyxy[own, ::2] + [-slack, slack]
-        left_over = np.diff(free_corridors(spans - patch[0], patch[2] - patch[0])).sum()
+        return things, needed
+    # As lists: on so few boxes, NumPy would take three times as long.
+    boxes, scores = things.xyxy.tolist(), things.scores.tolist()
+    touching = (box_intersections(patches.xyxy, things.xyxy) > 0).tolist()
+    for index, patch in enumerate(patches.xyxy.tolist()):
+        if not (rows := list(compress(range(len(boxes)), touching[index]))):
+            continue
+        own, width = sorted(boxes[row] for row in rows), patch[2] - patch[0]
+        gaps = find_gaps([(b[0] - slack, b[2] + slack) for b in own], patch[0], patch[2])
         if notches[index]:
-            needed[index] = left_over > 0.4 * (patch[2] - patch[0])
+            needed[index] = sum(right - left for left, right in gaps) > MAX_LEFT_OVER * width
             # The mask has a large thing's waterline more exactly than its box does.
-            large = own[box_sizes(xyxy[own])[:, 0] > max(0.6 * (patch[2] - patch[0]), 4 * slack)]
-            reach = xyxy[large, 3] + box_sizes(xyxy[large])[:, 1] / 2
-            xyxy[large, 3] = patch[3].clip(xyxy[large, 3], reach)
-        elif not left_over or len(own) == 1:
-            # Together, the boxes grow to cover every column and row of the patch.
-            own = own[np.argsort(xyxy[own, 0])]
-            grown = xyxy[own].copy()
-            grown[:, 1], grown[:, 3] = (
-                np.minimum(grown[:, 1], patch[1]),
-                np.maximum(grown[:, 3], patch[3]),
-            )
-            grown[0, 0] = min(grown[0, 0], patch[0])
-            grown[:, 2] = np.maximum(grown[:, 2], np.append(grown[1:, 0], patch[2]))
-            if (
-                box_sides(grown) ** 2 <= MAX_GROWTH * (box_sizes(xyxy[own]) + slack).prod(axis=1)
-            ).all():
-                xyxy[own], needed[index] = grown, False
-                scores[own] = scores[own].clip(patches.scores[index])
-    return replace(things, xyxy=xyxy, scores=scores), needed
+            for box in own:
+                if box[2] - box[0] > max((1 - MAX_LEFT_OVER) * width, 4 * slack):
+                    box[3] = min(max(patch[3], box[3]), box[3] + (box[3] - box[1]) / 2)
+        elif (not gaps or len(own) == 1) and _grow_to_cover(own, patch, slack):
+            needed[index] = False
+            for row in rows:
+                scores[row] = max(scores[row], patches.scores[index])
+    return replace(things, xyxy=np.array(boxes), scores=np.array(scores)), needed
+
+
+def _grow_to_cover(boxes: list[list[float]], patch: list[float], slack: float) -> bool:
+    """Grow a row of boxes over every column and row of the patch, unless that takes too much."""
+    rights = [box[0] for box in boxes[1:]] + [patch[2]]
+    grown = [
+        [x1, min(y1, patch[1]), max(x2, right), max(y2, patch[3])]
+        for (x1, y1, x2, y2), right in zip(boxes, rights, strict=True)
+    ]
+    grown[0][0] = min(grown[0][0], patch[0])
+    pairs = list(zip(boxes, grown, strict=True))
+    if any(_measure_area(new, 0) > MAX_GROWTH * _measure_area(old, slack) for old, new in pairs):
+        return False
+    for old, new in pairs:
+        old[:] = new
+    return True
+
+
+def _measure_area(box: list[float], slack: float) -> float:
+    return (box[2] - box[0] + slack) * (box[3] - box[1] + slack)

@@ -68,12 +68,12 @@ def _pairs(terms: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return first, second, place
 
 
-def normalise(weights: Array) -> Array:
-    return weights * (1 / (weights.sum(-3)[..., None, :, :] + TINY))
+def normalise(weights: Array, axis: int = -3) -> Array:
+    return weights * (1 / (weights.sum(axis, keepdims=True) + TINY))
 
 
-def softmax(logits: Array, xp: Any = np) -> Array:
-    return normalise(xp.exp(logits - xp.amax(logits, -3)[..., None, :, :]))
+def softmax(logits: Array, xp: Any = np, axis: int = -3) -> Array:
+    return normalise(xp.exp(logits - xp.amax(logits, axis, keepdims=True)), axis)
 
 
 class Mixture:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from usv_obstacle_detection.core.boxes import box_intersections, box_sides, warp_boxes
 from usv_obstacle_detection.core.detections import (
@@ -19,6 +20,7 @@ from usv_obstacle_detection.core.detections import (
 )
 from usv_obstacle_detection.detection import centres
 from usv_obstacle_detection.detection.centres import LEVELS, MIN_HEAT, find_peaks
+from usv_obstacle_detection.detection.mixture import softmax
 
 MIN_STRENGTH = 0.26  # of a peak, for a box
 AGREEMENT = 0.3  # share of the other look's heat that adds to that
@@ -35,6 +37,7 @@ FOOTING = 0.3, 2.0  # heights below a box within which water must show: for othe
 # Logistic weights for weights files that were never calibrated: the heat alone.
 UNCALIBRATED = (0.0, 1.0, 0.0, 0.0)
 _CLASSES, _COLOURS = np.array(CLASSES), np.array([*COLOURS, ""])
+_CLASS_PRIORS = NAMELESS_PRIOR * (_CLASSES == OBSTACLE_CLASS)
 
 
 class Peaks(NamedTuple):
@@ -68,11 +71,6 @@ def _share_within(sums: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
     )
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
-    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
 def select_things(
     peaks: Peaks,
     water: np.ndarray,
@@ -85,8 +83,8 @@ def select_things(
     `water` is a mask of the frame at any size.
     """
     xyxy, channels, heat = peaks.xyxy, peaks.channels, peaks.channels[:, centres.HEAT]
-    classes = _softmax(channels[:, centres.CLASS] - NAMELESS_PRIOR * (_CLASSES == OBSTACLE_CLASS))
-    colours = _softmax(channels[:, centres.COLOUR])
+    classes = softmax(channels[:, centres.CLASS] - _CLASS_PRIORS, axis=1)
+    colours = softmax(channels[:, centres.COLOUR], axis=1)
     person, boat = (classes.argmax(axis=1) == CLASSES.index(name) for name in (PERSON, BOAT))
     aboard = (person[:, None] & boat) | (boat[:, None] & person)  # two things, however they overlap
     cells = xyxy * np.tile(np.divide(water.shape[::-1], size), 2)
@@ -105,8 +103,8 @@ def select_things(
     )
     wet, large = _share_within(sums, cells), np.log(box_sides(cells).clip(1))
     evidence = np.column_stack([np.ones(len(heat)), heat, other_look, large * (1 - wet)])
-    scores = 1 / (1 + np.exp(-evidence @ (weights or UNCALIBRATED)))
-    strength = 1 / (1 + np.exp(-heat - AGREEMENT * other_look))
+    scores = expit(evidence @ (weights or UNCALIBRATED))
+    strength = expit(heat + AGREEMENT * other_look)
     # The mask misses small things, but a large box on what it calls water must be very strong.
     on_water = (box_sides(cells) > MASK_SIZE) & (wet > 0.8)
 
@@ -127,7 +125,7 @@ def select_things(
         | (best[:, None] < 0.7 * best)
     )
     kept = [index for index in kept if not part[index, kept].any()]
-    votes = same[kept] / (1 + np.exp(-heat))
+    votes = same[kept] * expit(heat)
     classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
     names = np.where(
         (classes.max(axis=1) >= SURE_CLASS) & (best[kept] >= SURE_STRENGTH),

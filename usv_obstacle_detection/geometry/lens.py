@@ -116,20 +116,19 @@ class Lens:
 
     def rays(self, points: np.ndarray) -> np.ndarray:
         """N x 2 points -> N x 3 unit rays in the optical frame."""
-        xy = (points - self.centre) / self.focal
-        z = np.ones(len(xy))
+        rays = np.ones((3, len(points)))  # a row a coordinate, which NumPy is faster on
+        rays[:2] = points.T
+        rays[:2] = (rays[:2] - self.centre[:, None]) / self.focal[:, None]
         if self.fisheye:
-            radius = np.hypot(*xy.T).clip(1e-12)
+            radius = np.hypot(*rays[:2]).clip(1e-12)
             angle = np.interp(radius, self._fisheye_radii(), _ANGLES)
-            xy, z = xy * (np.sin(angle) / radius)[:, None], np.cos(angle)
-        elif self.distortion.any() and len(xy):
+            rays[:2], rays[2] = rays[:2] * (np.sin(angle) / radius), np.cos(angle)
+        elif self.distortion.any() and len(points):
             matrix = np.diag([*self.focal, 1])
             source = (points - self.centre)[:, None]
-            xy = _undistort(source, matrix, self.distortion, R=None, P=None, criteria=_CRITERIA)[
-                :, 0
-            ]
-        rays = np.column_stack([xy, z])
-        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+            xy = _undistort(source, matrix, self.distortion, R=None, P=None, criteria=_CRITERIA)
+            rays[:2] = xy[:, 0].T
+        return (rays / np.sqrt((rays * rays).sum(axis=0))).T
 
     def points(self, rays: np.ndarray) -> np.ndarray:
         """The inverse of `rays`."""

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from usv_obstacle_detection.core.detections import Detections
@@ -11,7 +14,7 @@ from usv_obstacle_detection.geometry.ranging import Ranger
 
 SAMPLES = 256  # of the sea edge across the picture
 OVERHANG, FILLED = 0.1, 0.5  # of a notch's box: the most below its lowest edge, the least solid
-NEAR_SAMPLES = 96  # of the near side of the water
+NEAR_SAMPLES = np.linspace(1, 0, 96)  # of the near side of the water, in shares of the width
 
 
 def project_boxes(boxes: Detections, ranger: Ranger) -> Sectors:
@@ -33,22 +36,26 @@ def project_boxes(boxes: Detections, ranger: Ranger) -> Sectors:
 
 def find_notches(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
     """True for boxes around a notch of the edge, which gives their waterline more exactly."""
-    result, solid = np.zeros(len(xyxy), bool), edge.ends == int(EdgeEnd.SOLID)
+    result = np.zeros(len(xyxy), bool)
     for index, (x1, y1, x2, y2) in enumerate(xyxy.tolist()):
-        span, height = np.s_[max(0, int(x1)) : max(0, int(x2))], y2 - y1
-        if len(rows := edge.rows[span]) and solid[span].all():
-            overhang, filled = y2 - rows.max(), (rows - y1).clip(0, height).sum() / len(rows)
-            result[index] = (overhang == 0 and y1 <= rows.min()) or (
-                overhang < OVERHANG * height and filled > FILLED * height
-            )
+        span, height = slice(max(0, int(x1)), max(0, int(x2))), y2 - y1
+        overhang = y2 - max((rows := edge.rows[span]).tolist(), default=-math.inf)
+        if overhang <= OVERHANG * height and (edge.ends[span] == int(EdgeEnd.SOLID)).all():
+            filled = (rows - y1).clip(0, height).sum() / len(rows)
+            result[index] = (overhang == 0 and y1 <= rows.min()) or filled > FILLED * height
     return result
+
+
+@lru_cache(maxsize=16)
+def _split_columns(width: int, step: int) -> np.ndarray:
+    return np.arange(-(-width // step) * step).clip(max=width - 1).reshape(-1, step)
 
 
 def _sample_edge(edge: SeaEdge) -> tuple[np.ndarray, np.ndarray]:
     """The edge as an unbroken line of points, and the column that each belongs to."""
     step = -(-edge.width // SAMPLES)
-    blocks = np.arange(-(-edge.width // step) * step).clip(max=edge.width - 1).reshape(-1, step)
-    columns = (blocks[:, 0] + edge.rows[blocks].argmax(axis=1)).clip(max=edge.width - 1)
+    blocks = _split_columns(edge.width, step)
+    columns = blocks[:, 0] + edge.rows[blocks].argmax(axis=1)
     rows = edge.rows[columns].astype(float)
     # Under roll, a step in the edge crosses beams too. It belongs to its nearer side.
     rises = rows[1:] - rows[:-1]
@@ -65,7 +72,7 @@ def _sample_edge(edge: SeaEdge) -> tuple[np.ndarray, np.ndarray]:
 
 def project_edge(edge: SeaEdge, ranger: Ranger) -> Sweep:
     points, columns = _sample_edge(edge)
-    across = np.linspace(edge.width, 0, NEAR_SAMPLES)
+    across = edge.width * NEAR_SAMPLES
     near_side = np.column_stack(
         [across, edge.near_rows[across.astype(int).clip(max=edge.width - 1)]]
     )

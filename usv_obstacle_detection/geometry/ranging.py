@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Ranger:
     height: float
     heave: float
 
-    @property
+    @cached_property
     def pixel_error(self) -> float:
         return PIXEL_ERROR * max(self.lens.width, self.lens.height) / self.lens.focal.min()
 
