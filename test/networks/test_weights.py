@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 from safetensors.numpy import save_file
+from scipy.special import expit
 
-from usv_obstacle_detection.detection import ObstacleDetector, pen_em, runners
+from usv_obstacle_detection.detection import ObstacleDetector, centres, pen_em, runners
 from usv_obstacle_detection.detection.mixture import softmax
 from usv_obstacle_detection.detection.networks.architectures import build_network
 from usv_obstacle_detection.detection.networks.pen import as_input
@@ -34,6 +35,8 @@ def test_torch_and_onnx_agree(device, frame):
         ours, theirs = (pen_em.fit_posterior(run(bgr)[0]) for run in both)
         assert np.abs(ours - theirs).mean() < 0.005  # the graph is 8-bit
         assert (ours.argmax(axis=0) == theirs.argmax(axis=0)).mean() > 0.99
+        ours, theirs = (expit(run(bgr, close=True)[0][centres.HEAT]) for run in both)
+        assert ours.max() > 0.5 and np.abs(ours - theirs).max() < 0.15
     weights = Weights.load(None, PAPER_PEN)
     ours, theirs = (
         softmax(run(make_thumbnail(frame))[0])
@@ -98,7 +101,8 @@ def test_half_precision_has_headroom(frame):
     stripes = np.broadcast_to(np.arange(512)[:, None] // 4 % 2 * 255, frame.shape)
     noise = np.random.default_rng(0).integers(0, 2, frame.shape) * 255
     with torch.no_grad():
-        pen(as_input(torch.from_numpy(np.array([frame, stripes, noise, frame * 0], np.uint8))))
+        images = as_input(torch.from_numpy(np.array([frame, stripes, noise, frame * 0], np.uint8)))
+        pen(images), pen(images, close=True)
     assert max(peaks) < np.finfo(np.float16).max / 30
 
 

@@ -14,7 +14,7 @@ from usv_obstacle_detection.errors import InputError
 def find_gaps(spans: Iterable[Sequence[float]], start: float, stop: float) -> list[list[float]]:
     """What the (low, high) spans leave of start..stop, in order."""
     gaps = []
-    for low, high in [*sorted(spans), (stop, stop)]:
+    for low, high in [*sorted(map(tuple, spans)), (stop, stop)]:
         if start < min(low, stop):
             gaps.append([start, min(low, stop)])
         start = max(start, high)

@@ -30,9 +30,6 @@ class Level(NamedTuple):
 
 
 LEVELS = Level(4, 0, 44), Level(16, 30, np.inf)
-
-
-SMALL_THINGS = 1  # the first level's place among the network's outputs
 MIN_HEAT = -1.6  # log-odds of a peak that is worth scoring
 MAX_PEAKS = 150  # of one head, so that glitter cannot slow a frame
 

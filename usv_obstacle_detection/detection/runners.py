@@ -8,10 +8,8 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-import onnx
 import onnxruntime as ort
 
-from usv_obstacle_detection.detection.centres import SMALL_THINGS
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
 
@@ -23,8 +21,8 @@ log = logging.getLogger(__name__)
 class Runner(Protocol):
     device: str  # in words
 
-    def __call__(self, bgr: np.ndarray, only: int | None = None) -> list[np.ndarray]:
-        """The network's outputs, or `only` one, each channels x rows x columns."""
+    def __call__(self, bgr: np.ndarray, close: bool = False) -> list[np.ndarray]:
+        """The network's outputs, each channels x rows x columns; if `close`, the band's one."""
 
 
 def session_options(threads: int | None) -> ort.SessionOptions:
@@ -35,32 +33,20 @@ def session_options(threads: int | None) -> ort.SessionOptions:
     return options
 
 
-def _prune(graph: bytes, output: int) -> bytes:
-    """ONNX Runtime would compute every output, whichever are asked for."""
-    model = onnx.shape_inference.infer_shapes(onnx.load_from_string(graph))
-    return (
-        onnx.utils.Extractor(model)
-        .extract_model([model.graph.input[0].name], [model.graph.output[output].name])
-        .SerializeToString()
-    )
-
-
 class OnnxRunner:
     device = "cpu (ONNX Runtime)"
 
     def __init__(self, weights: Weights, threads: int | None) -> None:
         # The network is too small to gain from more than a few threads.
         options = session_options(threads or min(4, max(1, (os.cpu_count() or 1) // 2)))
-        graphs: dict[int | None, bytes] = {None: weights.graph}
-        if weights.finds_things:
-            graphs[SMALL_THINGS] = _prune(weights.graph, SMALL_THINGS)
-        self._sessions = {
-            only: ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
-            for only, graph in graphs.items()
-        }
+        self._sessions = [
+            ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            for graph in (weights.graph, weights.band_graph)
+            if graph
+        ]
 
-    def __call__(self, bgr: np.ndarray, only: int | None = None) -> list[np.ndarray]:
-        outputs = self._sessions[only].run(
+    def __call__(self, bgr: np.ndarray, close: bool = False) -> list[np.ndarray]:
+        outputs = self._sessions[close].run(
             None, {"bgra": cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)[None]}
         )
         return [output[0] for output in outputs]
@@ -73,15 +59,15 @@ class Failover:
         self._first: Runner | None = first
         self._spare, self.device = spare, first.device
 
-    def __call__(self, bgr: np.ndarray, only: int | None = None) -> list[np.ndarray]:
+    def __call__(self, bgr: np.ndarray, close: bool = False) -> list[np.ndarray]:
         if self._first is not None:
             try:
-                return self._first(bgr, only)
+                return self._first(bgr, close)
             except Exception as error:  # torch's checks of the device raise more than RuntimeError
                 cause = str(error).partition("\n")[0]
                 self._first, self.device = None, f"{self._spare.device}; the GPU failed: {cause}"
                 log.warning("The PEN now runs on %s", self.device)
-        return self._spare(bgr, only)
+        return self._spare(bgr, close)
 
 
 def _open_gpu(weights: Weights) -> Runner | None:

@@ -11,7 +11,6 @@ from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.detection import pen_em
 from usv_obstacle_detection.detection import things as things_module
 from usv_obstacle_detection.detection.band import cut_band, place_band
-from usv_obstacle_detection.detection.centres import SMALL_THINGS
 from usv_obstacle_detection.detection.hysteresis import apply_hysteresis
 from usv_obstacle_detection.detection.mixture import to_log_odds
 from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
@@ -57,10 +56,8 @@ class PenEm:
         if not water.any():
             return Segmentation(odds, obscured)
         to_frame, band_size = place_band(water, *size)
-        band = self._runner(
-            apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset), SMALL_THINGS
-        )
-        peaks = gather_peaks(heads, band, to_frame, size)
+        band = apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset)
+        peaks = gather_peaks(heads, self._runner(band, close=True)[0], to_frame, size)
         return Segmentation(
             odds,
             obscured,

@@ -47,13 +47,13 @@ class Peaks(NamedTuple):
 
 
 def gather_peaks(
-    whole: list[np.ndarray], band: list[np.ndarray], to_frame: np.ndarray, size: tuple[int, int]
+    whole: list[np.ndarray], band: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]
 ) -> Peaks:
     """`whole` and `band` are the heads' outputs, and `to_frame` is the band's map."""
     scale = np.tile(np.divide(size, whole[0].shape[:0:-1]) / LEVELS[0].stride, 2)
     found = [find_peaks(output, level) for output, level in zip(whole, LEVELS, strict=True)]
-    xyxy, channels = find_peaks(band[0], LEVELS[0])
-    uncut = (xyxy[:, 1] > 0) & (xyxy[:, 3] < LEVELS[0].stride * band[0].shape[1] - 1)
+    xyxy, channels = find_peaks(band, LEVELS[0])
+    uncut = (xyxy[:, 1] > 0) & (xyxy[:, 3] < LEVELS[0].stride * band.shape[1] - 1)
     boxes = np.vstack([*(b * scale for b, _ in found), warp_boxes(xyxy[uncut], to_frame)])
     close = np.arange(len(boxes)) >= len(boxes) - np.count_nonzero(uncut)
     return Peaks(

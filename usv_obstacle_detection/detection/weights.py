@@ -33,6 +33,7 @@ class Weights:
     architecture: str
     parameters: dict[str, np.ndarray]  # for torch
     graph: bytes  # for ONNX Runtime
+    band_graph: bytes = b""  # likewise, for the second look
     score_weights: tuple[float, ...] = ()  # of the scores of the mask's boxes; none: uncalibrated
     thing_weights: tuple[float, ...] = ()  # likewise, of the things' scores
 
@@ -43,7 +44,7 @@ class Weights:
 
     @property
     def finds_things(self) -> bool:
-        return any(name.startswith("things.") for name in self.parameters)
+        return bool(self.band_graph)
 
     @classmethod
     def load(cls, source: str | Path | None, architecture: str = DEFAULT_PEN) -> Weights:
@@ -61,9 +62,9 @@ class Weights:
                 raise InputError(f"{path}: format {about['version']} needs a newer release")
             if about["crc32"] != _checksum(tensors):
                 raise InputError(f"{path}: the weights file is damaged (its checksum is wrong)")
-            graph = tensors.pop("onnx").tobytes()
+            graphs = tensors.pop("onnx").tobytes(), bytes(tensors.pop("onnx_band", b""))
             fits = tuple(about["score_weights"]), tuple(about.get("thing_weights", ()))
-            weights = cls(about["architecture"], tensors, graph, *fits)
+            weights = cls(about["architecture"], tensors, *graphs, *fits)
         except (SafetensorError, KeyError, TypeError, OSError, json.JSONDecodeError) as error:
             raise InputError(
                 f"{path}: damaged, or not a weights file from usv-detect train or adapt ({error})"
@@ -77,6 +78,8 @@ class Weights:
     def save(self, path: Path) -> None:
         tensors = {name: np.array(value, order="C") for name, value in self.parameters.items()}
         tensors["onnx"] = np.frombuffer(self.graph, np.uint8)
+        if self.band_graph:
+            tensors["onnx_band"] = np.frombuffer(self.band_graph, np.uint8)
         about = {
             "version": VERSION,
             "architecture": self.architecture,

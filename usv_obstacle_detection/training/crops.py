@@ -72,6 +72,7 @@ class Batch(NamedTuple):
     obscured: torch.Tensor
     small_things: torch.Tensor
     large_things: torch.Tensor
+    close: torch.Tensor  # one bool: these are pieces of the band
 
 
 class Crops(torch.utils.data.Dataset[Batch]):
@@ -91,7 +92,8 @@ class Crops(torch.utils.data.Dataset[Batch]):
         rng = np.random.default_rng([self._seed, step])
         shape = SHAPES[step % len(SHAPES)]
         samples = [self._sample(rng, shape) for _ in range(shape.batch)]
-        return Batch(*(torch.from_numpy(np.stack(column)) for column in zip(*samples, strict=True)))
+        columns = [np.stack(column) for column in zip(*samples, strict=True)]
+        return Batch(*map(torch.as_tensor, [*columns, shape.close]))
 
     def pick_frames(self, each: int) -> list[np.ndarray]:
         """A few whole frames of every pool, as the PEN is given them."""
@@ -210,4 +212,4 @@ def _keep_one_side(rng: np.random.Generator, example: Example) -> Example:
 
 
 def _is_dry(labels: np.ndarray) -> bool:
-    return WATER not in labels and np.count_nonzero(labels == UNKNOWN) < 0.2 * labels.size
+    return WATER not in labels and bool(np.mean(labels == UNKNOWN) < 0.2)

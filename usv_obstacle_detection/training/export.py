@@ -7,7 +7,7 @@ import io
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ import torch.nn.functional as F
 from onnxruntime import quantization
 from torch import nn
 
-from usv_obstacle_detection.detection.networks.pen import Pen, as_input
+from usv_obstacle_detection.detection.networks.pen import CloseLook, Pen, as_input
 from usv_obstacle_detection.detection.preparation import GREY
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, Weights
 from usv_obstacle_detection.training import graph_edits
@@ -53,12 +53,15 @@ class _Samples(quantization.CalibrationDataReader):
         return {"centred": F.pad(as_input(torch.from_numpy(image)[None]), (0,) * 5 + (1,)).numpy()}
 
 
-def int8_graph(pen: Pen, samples: Iterable[np.ndarray]) -> bytes:
+def int8_graph(pen: Pen, samples: Iterable[np.ndarray], close: bool = False) -> bytes:
     """Quantise all but the regions' last layer, with activation ranges taken from `samples`."""
     pen = copy.deepcopy(pen)
     # Integer kernels need input channels in fours; the fourth gets no weight.
     pen.stem.conv.weight.data = F.pad(pen.stem.conv.weight.data, (0,) * 5 + (1,))
-    traced = _trace(pen, torch.zeros(1, 4, 64, 64), "centred", any_size=True)
+    traced = _trace(
+        CloseLook(pen) if close else pen, torch.zeros(1, 4, 64, 64), "centred", any_size=True
+    )
+    first = [n.name for n in traced.graph.node if n.output[0] == traced.graph.output[0].name]
     pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(GREY, np.uint8)}
     logging.disable(logging.WARNING)  # advice to pre-process a graph that is folded already
     try:
@@ -70,9 +73,7 @@ def int8_graph(pen: Pen, samples: Iterable[np.ndarray]) -> bytes:
                 per_channel=True,
                 reduce_range=True,  # 8-bit weights would overflow on x86 without VNNI
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=[
-                    n.name for n in traced.graph.node if n.output[0] == traced.graph.output[0].name
-                ],
+                nodes_to_exclude=[] if close else first,
                 extra_options={
                     "TensorQuantOverrides": {"centred": [pixels]},
                     "CalibMovingAverage": True,
@@ -89,8 +90,9 @@ def int8_graph(pen: Pen, samples: Iterable[np.ndarray]) -> bytes:
     return model.SerializeToString()
 
 
-def default_weights(pen: Pen, samples: Iterable[np.ndarray]) -> Weights:
-    return Weights(DEFAULT_PEN, _parameters(pen), int8_graph(pen, samples))
+def default_weights(pen: Pen, samples: Sequence[np.ndarray]) -> Weights:
+    band = int8_graph(pen, samples, close=True) if pen.close_lateral else b""
+    return Weights(DEFAULT_PEN, _parameters(pen), int8_graph(pen, samples), band)
 
 
 class _FromBgra(nn.Module):

@@ -113,7 +113,7 @@ def optimise(
             group["lr"] = rate * group["share"] * schedule
         batch = Batch(*(part.to(device) for part in batch))
         with mixed_precision(device):
-            outputs = pen.decode(stages := pen.encode(as_input(batch.images)))
+            outputs = pen.decode(stages := pen.encode(as_input(batch.images), bool(batch.close)))
         optimiser.zero_grad()
         pen_loss(outputs, stages, batch).backward()
         if nn.utils.clip_grad_norm_(pen.parameters(), 1.0).isfinite():

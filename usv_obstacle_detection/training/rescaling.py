@@ -28,7 +28,8 @@ def rescale(pen: Pen, images: torch.Tensor) -> None:
         scales[layer] = output.square().mean().sqrt().item()
 
     hooks = [layer.register_forward_hook(measure) for layer in layers]
-    pen.eval().decode(stages := pen.encode(as_input(images)))
+    pen.eval()(as_input(images), close=True)
+    pen.decode(stages := pen.encode(as_input(images)))
     for hook in hooks:
         hook.remove()
 
@@ -52,3 +53,5 @@ def rescale(pen: Pen, images: torch.Tensor) -> None:
             divide(layer, scale, own)
             scale = own
         divide(reader, scale, 1.0)
+        if reader is pen.laterals[0] and pen.close_lateral:
+            divide(pen.close_lateral, scale, 1.0)

@@ -122,8 +122,8 @@ def add_bank(
     zoom = log_uniform(rng, 0.5, 2)
     across = np.broadcast_to(zoom * x + rng.uniform(0, ground.shape[1]), labels.shape)
     down = len(ground) * rng.uniform(0.6, 1) + (y - foot) * zoom * rng.uniform(1, 3)
-    maps = (a.astype(np.float32) for a in (across, down))
-    face = cv2.remap(ground, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    across, down = across.astype(np.float32), down.astype(np.float32)
+    face = cv2.remap(ground, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     # In the scene's own light, so that its colour does not give it away.
     own, scene = (np.array(cv2.mean(a)[:3]) + 10 for a in (face, image))
     light = (scene / own) ** rng.uniform(0.4, 1) * rng.uniform(0.55, 1.2)

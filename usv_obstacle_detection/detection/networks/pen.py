@@ -92,7 +92,8 @@ def _thing_head(inputs: int, hidden: int) -> nn.Sequential:
 class Pen(nn.Module):
     """N x 3 x H x W (BGR less GREY) -> regions, as in `pen_em`, and things, as in `centres`.
 
-    H and W are multiples of 32. Weights of format 1 have no heads for things.
+    H and W are multiples of 32. A `close` look, at the band, does without the coarsest stage.
+    Weights of format 1 have neither that look nor heads for things.
     """
 
     def __init__(self, finds_things: bool = True) -> None:
@@ -117,27 +118,42 @@ class Pen(nn.Module):
         assert self.head.bias is not None
         self.head.bias.data[BLINDNESS] = -4
         self.things = nn.ModuleList([_thing_head(32, 32), _thing_head(64, 96)] * finds_things)
+        self.close_lateral = ConvNorm(96, 96, relu=False) if finds_things else None
 
-    def forward(self, x: torch.Tensor) -> list[torch.Tensor]:
-        return self.decode(self.encode(x))
+    def forward(self, x: torch.Tensor, close: bool = False) -> list[torch.Tensor]:
+        return self.decode(self.encode(x, close))
 
-    def encode(self, x: torch.Tensor) -> list[torch.Tensor]:
+    def encode(self, x: torch.Tensor, close: bool = False) -> list[torch.Tensor]:
         x, stages = self.stem(x), []
-        for stage in self.blocks:
+        for stage in list(self.blocks)[: -1 if close and self.close_lateral else None]:
             stages.append(x := stage(x))
         return stages
 
     def decode(self, stages: list[torch.Tensor]) -> list[torch.Tensor]:
-        x, sums, merged = self.top(stages[-1]), [], []
-        x = x + self.context(F.adaptive_avg_pool2d(x, 1))
-        for lateral, merge, skip in zip(self.laterals, self.merges, stages[-2::-1], strict=True):
-            sums.append(lateral(skip) + F.interpolate(x, scale_factor=2.0))
-            merged.append(x := merge(sums[-1]))
-        things = [
-            head(source) for head, source in zip(self.things, (sums[-1], merged[0]), strict=False)
-        ]
+        if self.close_lateral and len(stages) < len(self.blocks):
+            x = self.close_lateral(stages[2])
+        else:
+            x = self.top(stages[3])
+            x = x + self.context(F.adaptive_avg_pool2d(x, 1))
+            x = self.laterals[0](stages[2]) + F.interpolate(x, scale_factor=2.0)
+        coarse = self.merges[0](x)
+        x = self.laterals[1](stages[1]) + F.interpolate(coarse, scale_factor=2.0)
+        fine = self.laterals[2](stages[0]) + F.interpolate(self.merges[1](x), scale_factor=2.0)
+        things = [head(source) for head, source in zip(self.things, (fine, coarse), strict=False)]
+        x = self.merges[2](fine)
         with torch.autocast(x.device.type, enabled=False):
             return [self.head(x.to(self.head.weight.dtype)), *things]
+
+
+class CloseLook(nn.Module):
+    """All that the second look needs: the small things."""
+
+    def __init__(self, pen: Pen) -> None:
+        super().__init__()
+        self.pen = pen
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.pen(x, close=True)[1]
 
 
 def as_input(bgr: torch.Tensor) -> torch.Tensor:

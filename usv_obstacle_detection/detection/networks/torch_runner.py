@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from usv_obstacle_detection.detection.networks.architectures import build_network
-from usv_obstacle_detection.detection.networks.pen import ConvNorm, as_input
+from usv_obstacle_detection.detection.networks.pen import CloseLook, ConvNorm, Pen, as_input
 from usv_obstacle_detection.detection.weights import Weights
 
 Capture = tuple[torch.cuda.CUDAGraph, torch.Tensor, list[torch.Tensor]]
@@ -21,16 +21,18 @@ class TorchRunner:
         for layer in list(self._network.modules()):
             if isinstance(layer, ConvNorm):
                 layer.fold()
-        self._captures: dict[tuple[int, ...], Capture] = {}
+        self._captures: dict[tuple[bool | int, ...], Capture] = {}
         self.device = f"{device} (torch)"
 
-    def _forward(self, bgr: torch.Tensor) -> list[torch.Tensor]:
-        outputs = self._network(as_input(bgr[None]).to(self._dtype))
+    def _forward(self, bgr: torch.Tensor, close: bool) -> list[torch.Tensor]:
+        network = self._network
+        look = CloseLook(network) if close and isinstance(network, Pen) else network
+        outputs = look(as_input(bgr[None]).to(self._dtype))
         return [
             o[0].float().contiguous() for o in (outputs if isinstance(outputs, list) else [outputs])
         ]
 
-    def _capture(self, frame: torch.Tensor) -> Capture:
+    def _capture(self, frame: torch.Tensor, close: bool) -> Capture:
         # Moved here, not at construction, so that a GPU that is full counts as one that failed.
         self._network.to(self._device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         source = frame.to(self._device)
@@ -39,26 +41,25 @@ class TorchRunner:
         side.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(side):  # cuDNN sets itself up in the first calls
             for _ in range(3):
-                self._forward(source)
+                self._forward(source, close)
         torch.cuda.current_stream().wait_stream(side)
         with torch.cuda.graph(graph):
-            result = self._forward(source)
+            result = self._forward(source, close)
         return graph, source, result
 
     @torch.no_grad()
-    def __call__(self, bgr: np.ndarray, only: int | None = None) -> list[np.ndarray]:
+    def __call__(self, bgr: np.ndarray, close: bool = False) -> list[np.ndarray]:
         frame = torch.from_numpy(bgr.copy())
-        wanted = slice(None) if only is None else slice(only, only + 1)
         if self._device.type != "cuda":
-            return [output.numpy() for output in self._forward(frame)[wanted]]
-        if bgr.shape not in self._captures:
+            return [output.numpy() for output in self._forward(frame, close)]
+        if (key := (close, *bgr.shape)) not in self._captures:
             if len(self._captures) == MAX_CAPTURES:
                 self._captures.clear()
-            self._captures[bgr.shape] = self._capture(frame)
-        graph, source, results = self._captures[bgr.shape]
+            self._captures[key] = self._capture(frame, close)
+        graph, source, results = self._captures[key]
         source.copy_(frame)
         graph.replay()
-        outputs = [result.cpu().numpy() for result in results[wanted]]
+        outputs = [result.cpu().numpy() for result in results]
         if not all(np.isfinite(output).all() for output in outputs):
             raise RuntimeError("the network's output is not finite")
         return outputs
