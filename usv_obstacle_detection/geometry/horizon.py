@@ -22,6 +22,7 @@ MIN_SKY = 6  # columns
 MIN_AHEAD = 0.25  # cosine of the widest angle off the view that is used
 USUAL_SHORE = 8.0  # metres: the height of trees and houses, for the likeliest horizon only
 STRAIGHT = 0.006  # how far a point may lie from a line and still be on it
+NEAR_SHORE = 0.08  # depth below the farthest water from which a waterline is near
 LEAST_DEVIATION = np.array([0.003, 0.005])  # of the pitch and roll that a picture gives
 
 
@@ -73,14 +74,14 @@ class Shoreline:
         known = ~np.isnan(changes)
         y = np.broadcast_to(self._across, known.shape)[known]
         z = changes[known]
-        weights = np.ones(np.count_nonzero(known))
-        turn, terms = np.zeros(2), np.array([weights, y])
-        for _ in range(
-            2 if len(y) >= MIN_SKY else 0
-        ):  # then again, with passing things weighed down
+        # A near waterline moves with our own way as well, so it counts for little.
+        depths = (self._profile[0][known[0]] - self.water[:, 1].max(initial=-1)) / NEAR_SHORE
+        weights = far = np.append(1 / (1 + depths**2), np.ones(len(y) - len(depths)))
+        turn, terms = np.zeros(2), np.array([np.ones(len(y)), y])
+        for _ in range(2 * (len(y) >= MIN_SKY)):  # then again, with passing things weighed down
             (a, b), (_, d) = (terms * weights) @ terms.T
             turn = np.array([[d, -b], [-b, a]]) @ ((terms * weights) @ z) / (a * d - b * b + 1e-9)
-            weights = 1 / (1 + ((z - turn @ terms) / STRAIGHT) ** 2)
+            weights = far / (1 + ((z - turn @ terms) / STRAIGHT) ** 2)
         return turn
 
     def estimate(self, height: float) -> Estimate | None:

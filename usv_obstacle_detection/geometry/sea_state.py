@@ -24,18 +24,21 @@ class TiltRecord:
     def __init__(self) -> None:
         self._seconds = 0.0
         self._means = np.zeros(8)
-        self._sway = np.zeros(2)
+        self._turned, self._drift = np.zeros((2, 2))
 
     def add(
         self, seconds: float, estimate: Estimate, turn: np.ndarray, below: float, above: float
     ) -> None:
         """`turn` is the change of tilt since the last frame, which is surer than either tilt."""
         self._seconds = min(self._seconds + seconds, MEMORY)
-        self._sway = self._sway * math.exp(-seconds / DRIFT) + turn
-        sample = np.concatenate([estimate.tilt, self._sway**2, estimate.deviation, [below, above]])
+        kept = math.exp(-seconds / DRIFT)
+        self._turned = kept * self._turned + turn
+        self._drift = kept * self._drift + (1 - kept) * self._turned  # what a passing bank adds
+        sway = self._turned - self._drift
+        sample = np.concatenate([estimate.tilt, sway**2, estimate.deviation, [below, above]])
         self._means += (sample - self._means) * seconds / self._seconds
         # A sea that gets up counts within seconds; one that calms takes the whole memory.
-        self._means[2:4] += (self._sway**2 - self._means[2:4]).clip(0) * min(1, seconds / DRIFT)
+        self._means[2:4] += (sway**2 - self._means[2:4]).clip(0) * min(1, seconds / DRIFT)
 
     def forget(self, seconds: float) -> None:
         self._seconds *= math.exp(-seconds / FORGETTING)
