@@ -19,7 +19,7 @@ from usv_obstacle_detection.geometry.observation import BEAM, CIRCLE, Sectors, S
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
 from usv_obstacle_detection.settings import CorridorSettings
 
-FAR = 1e6  # metres
+TOUCHING, FAR = 1e-3, 1e6  # metres
 SHORTEST = 3.0  # metres; a way that is clear for less is no corridor
 MAX_BLIND = 0.5  # share of look_ahead that may lie in the blind zone
 MIN_SEEN = 1.0  # metres of a corridor that must lie beyond the blind zone
@@ -48,11 +48,14 @@ def _reach_in(near: np.ndarray, best: np.ndarray, blind: np.ndarray) -> np.ndarr
 def _limit(
     sin: np.ndarray, cos: np.ndarray, near: np.ndarray, best: np.ndarray, settings: CorridorSettings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each heading: whether it is closed, and how far it is clear."""
-    likely = best * sin < settings.boat_beam / 2 + settings.margin
-    closed = (likely & (best * cos < settings.look_ahead)).any(axis=1)
-    possible = likely | (near * sin < settings.boat_beam / 2)
-    return closed, np.where(possible, near * cos, MAX_RANGE).min(axis=1, initial=MAX_RANGE)
+    """For each heading (column): whether anything (row) closes it, and how far it is clear."""
+    near, best = (np.maximum(r, TOUCHING, dtype=np.float32)[:, None] for r in (near, best))
+    half_width = settings.boat_beam / 2 + settings.margin
+    likely = half_width / best  # the sine within which a thing is most likely in the way
+    rows = np.flatnonzero(best < math.hypot(settings.look_ahead, half_width))
+    closed = (sin[rows] < likely[rows]) & (best[rows] * cos[rows] < settings.look_ahead)
+    possible = sin < np.maximum(likely, settings.boat_beam / 2 / near)
+    return closed.any(axis=0), (near * cos).min(axis=0, initial=MAX_RANGE, where=possible)
 
 
 def find_metric_corridors(
@@ -67,8 +70,8 @@ def find_metric_corridors(
     unseen[[0, -1]] |= len(unseen) < CIRCLE
     near = np.minimum(
         _reach_in(water.hits, water.best, water.blind), np.where(unseen, look_ahead, water.seen)
-    ).astype(np.float32)
-    best = np.minimum(water.best, np.where(unseen, look_ahead * (1 - 1e-5), FAR)).astype(np.float32)
+    )
+    best = np.minimum(water.best, np.where(unseen, look_ahead * (1 - 1e-5), FAR))
     closed, clear = _limit(sin, cos, near, best, settings)
     if len(things.best):
         middles = things.spans.mean(axis=1)
@@ -78,7 +81,7 @@ def find_metric_corridors(
         ).max(axis=1)
         best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
         more = _limit(
-            *_to_sin_cos(np.abs(wrap_angle(middles - water.bearings[:, None])) - halves),
+            *_to_sin_cos(np.abs(wrap_angle(middles[:, None] - water.bearings)) - halves[:, None]),
             _reach_in(things.near, things.best, first_seen),
             np.where(believed, best, FAR),
             settings,

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,18 +26,38 @@ SAME_BEARING = np.radians(2.5)  # by which two cameras may disagree
 SAME_RANGE = 3.0  # deviations of the dip, likewise
 
 
+class _Views(NamedTuple):
+    """Of each camera's level frame, against the newest one's at the boat's origin."""
+
+    origins: np.ndarray
+    turns: np.ndarray
+    widenings: np.ndarray  # radians to each side, for a turn that is not known
+
+
+def _compare(own: Observation, newest: Observation) -> tuple[complex, float, float]:
+    if newest.heading is None or own.heading is None:
+        return own.origin, 0.0, UNKNOWN_TURN * min(abs(newest.stamp - own.stamp), 1)
+    return own.origin, math.remainder(newest.heading - own.heading, math.tau), 0.0
+
+
+def _number(counts: Iterable[int]) -> np.ndarray:
+    """So many zeros, then so many ones, and so on."""
+    return np.repeat(np.arange(len(counts := list(counts))), counts)
+
+
 def _shift(
-    bearings: np.ndarray, ranges: np.ndarray, origin: complex
+    bearings: np.ndarray, ranges: np.ndarray, origins: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How much the bearings and ranges of places change, when taken from the boat's origin."""
     ranges = ranges.clip(0.1, MAX_RANGE)
-    places = 1 + origin * np.exp(-1j * bearings) / ranges
+    places = 1 + origins * np.exp(-1j * bearings) / ranges
     return np.angle(places), ranges * (np.abs(places) - 1)
 
 
-def _move_sectors(things: Sectors, origin: complex, turn: float, widening: float) -> Sectors:
-    angles, gains = _shift(things.spans, things.best[:, None], origin)
-    spans = np.sort(things.spans + angles, axis=1) - turn + [-widening, widening]
+def _move_sectors(things: Sectors, views: _Views, cameras: np.ndarray) -> Sectors:
+    origins, turns, widenings = (column[cameras, None] for column in views)
+    angles, gains = _shift(things.spans, things.best[:, None], origins)
+    spans = np.sort(things.spans + angles, axis=1) - turns + widenings * [-1, 1]
     gain = gains.min(axis=1)
     spans += wrap_angle(spans[:, :1]) - spans[:, :1]
     return things._replace(
@@ -43,40 +65,31 @@ def _move_sectors(things: Sectors, origin: complex, turn: float, widening: float
     )
 
 
-def _move_sweep(water: Sweep, origin: complex, turn: float) -> np.ndarray:
-    """4 x CIRCLE. Each beam stands for the bearings from its own end to its neighbour's."""
-    angles, gains = _shift(
-        water.bearings,
-        np.where(water.seen > 0, water.seen, np.minimum(water.hits, MAX_RANGE)),
-        origin,
-    )
-    beams = to_beams(water.bearings + angles - turn)
-    values = np.array(
-        [
-            water.hits + gains,
-            water.best + gains,
-            (water.seen + gains) * (water.seen > 0),
-            -water.blind - gains,
-        ]
-    )
-    counts = np.abs(np.diff(beams, append=beams[-1]))
-    if (counts > 1).any():  # the shadow behind a near thing
-        steps = np.flatnonzero(counts > 1)
+def _join_sweeps(sweeps: list[Sweep], views: _Views) -> Sweep:
+    """On ALL_ROUND. Each beam stands for the bearings from its own end to its neighbour's."""
+    cameras = _number(len(sweep.bearings) for sweep in sweeps)
+    water = Sweep(*map(np.concatenate, zip(*sweeps, strict=True)))
+    ends = np.where(water.seen > 0, water.seen, water.hits)
+    angles, gains = _shift(water.bearings, ends, views.origins[cameras])
+    beams = to_beams(water.bearings + angles - views.turns[cameras])
+    values = np.array([water.hits, water.best, water.seen, water.blind]) + gains
+    values[2] *= water.seen > 0
+    values[3] *= -1  # within one camera, the farthest counts
+    counts = np.abs(beams[1:] - beams[:-1]) * (cameras[1:] == cameras[:-1])
+    if len(steps := np.flatnonzero(counts > 1)):  # the shadow behind a near thing
         index = np.repeat(steps, counts[steps])
-        within = np.arange(len(index)) - np.repeat(
-            np.cumsum(counts[steps]) - counts[steps], counts[steps]
-        )
+        within = np.arange(len(index)) - np.searchsorted(index, index)
         values = np.hstack([values, np.minimum(values[:, index], values[:, index + 1])])
         beams = np.concatenate([beams, np.minimum(beams[index], beams[index + 1]) + within])
-    result = np.full(4 * CIRCLE, np.inf)
-    np.minimum.at(
-        result,
-        ((beams + CIRCLE // 2) % CIRCLE + CIRCLE * np.arange(4)[:, None]).ravel(),
-        values.ravel(),
-    )
-    hits, best, seen, blind = result.reshape(4, CIRCLE)
-    seen = np.where(np.isinf(seen), 0, seen.clip(0))
-    return np.array([hits.clip(0.1), best.clip(0.1), seen, np.where(seen > 0, -blind, np.inf)])
+        cameras = np.concatenate([cameras, cameras[index]])
+    result = np.full((4, len(sweeps), CIRCLE), np.inf)
+    cells = cameras * CIRCLE + (beams + CIRCLE // 2) % CIRCLE
+    for row, own in zip(result.reshape(4, -1), values, strict=True):
+        np.minimum.at(row, cells, own)
+    hits, best = result[:2].min(axis=1).clip(0.1)
+    seen = np.where(np.isinf(result[2]), 0, result[2].clip(0))
+    blind = np.where(seen > 0, -result[3], np.inf)
+    return Sweep(ALL_ROUND, hits, best, seen.max(axis=0), blind.min(axis=0))
 
 
 def _find_twins(things: Sectors, cameras: np.ndarray, errors: Errors) -> np.ndarray:
@@ -102,40 +115,28 @@ def merge_observations(
 ) -> Observation:
     """The things of `older` ones were tracked already, and only block."""
     every, newest = fresh + older, max(fresh or older, key=lambda o: o.stamp)
-    sweeps, things, keep_out = [], [], []
-    for index, observation in enumerate(every):
-        known = newest.heading is not None and observation.heading is not None
-        turn = math.remainder((newest.heading or 0) - (observation.heading or 0), math.tau) * known
-        widening = UNKNOWN_TURN * min(abs(newest.stamp - observation.stamp), 1) * (not known)
-        sweeps.append(_move_sweep(observation.water, observation.origin, turn))
-        own = _move_sectors(observation.things, observation.origin, turn, widening)
-        things.append(own if index < len(fresh) else own.pick(slice(0)))
-        keep_out += [own.pick(observation.afloat & (own.scores >= SURE_SCORE))] * (
-            index >= len(fresh)
-        )
-        keep_out += [
-            _move_sectors(part, observation.origin, turn, widening) for part in observation.keep_out
-        ]
-    stack = np.array(sweeps)
-    hits, best, _, blind = stack.min(axis=0)
-    joined = Sectors.join(*things)
-    errors = Errors(*np.max([o.errors for o in every], axis=0))
-    afloat = np.concatenate([np.empty(0, bool), *(o.afloat for o in fresh)])
-    twins = _find_twins(
-        joined, np.repeat(np.arange(len(things)), [len(t.best) for t in things]), errors
-    )
-    keep_out.append(joined.pick(twins & afloat & (joined.scores >= SURE_SCORE)))
-    water = Sweep(ALL_ROUND, hits, best, stack[:, 2].max(axis=0), blind)
-    range_max = min(o.range_max for o in every)
+    views = _Views(*map(np.array, zip(*(_compare(o, newest) for o in every), strict=True)))
+    cameras = _number(len(o.afloat) for o in every)
+    things = _move_sectors(Sectors.join(*(o.things for o in every)), views, cameras)
+    afloat = np.concatenate([o.afloat for o in every])
+    errors = Errors(*map(max, zip(*(o.errors for o in every), strict=True)))
+    tracked = cameras < len(fresh)
+    tracked[tracked] = ~_find_twins(things.pick(tracked), cameras[tracked], errors)
+    keep_out = [things.pick(~tracked & afloat & (things.scores >= SURE_SCORE))]
+    keep_out += [
+        _move_sectors(part, views, np.full(len(part.best), camera))
+        for camera, observation in enumerate(every)
+        for part in observation.keep_out
+    ]
     return Observation(
         newest.stamp,
         time,
         epoch,
         newest.heading,
-        water,
-        joined.pick(~twins),
-        afloat[~twins],
+        _join_sweeps([o.water for o in every], views),
+        things.pick(tracked),
+        afloat[tracked],
         keep_out,
-        range_max,
+        min(o.range_max for o in every),
         errors,
     )

@@ -71,4 +71,4 @@ class Observation:
 
 
 def to_beams(bearings: np.ndarray) -> np.ndarray:
-    return np.round(bearings / BEAM).astype(int)
+    return np.rint(bearings / BEAM).astype(int)

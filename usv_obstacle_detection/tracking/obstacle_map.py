@@ -120,7 +120,7 @@ class ObstacleMap:
         distances = np.abs(_get_places(self._things) - viewpoint.place)
         rows = np.flatnonzero(distances < MAX_MAPPED_RANGE)
         rows = rows[np.argsort(distances[rows])[:MAX_CANDIDATES]]
-        near = self._predict(self._things[rows], seconds)
+        near = self._predict(self._things.take(rows), seconds)
         known, matched = self._correct(near, seen, measured, noise, viewpoint)
 
         is_new = believed[chosen]
@@ -130,26 +130,25 @@ class ObstacleMap:
         widths = 2 * seen.best * np.tan((seen.spans[:, 1] - seen.spans[:, 0]).clip(max=2.6) / 2)
         new = self._start(measured[is_new], noise[is_new], viewpoint)
         order = np.concatenate([matched, np.flatnonzero(is_new)])
-        own = np.concatenate([near[known], new])
+        own = np.concatenate([near.take(known), new], dtype=_THING)
         own["hits"] += 1
         own["last_seen"], own["votes"] = self._time, add_votes(own["votes"], seen.pick(order))
         own["belief"] = np.minimum(own["belief"] + 2 * seconds, BELIEF_SECONDS)
         own["farthest"] = np.maximum(own["farthest"], seen.best[order])
         own["width"] += (widths[order] - own["width"]) / np.minimum(own["hits"], 10)
-        near[known] = own[: len(known)]
+        near.put(known, own[: len(known)])
         in_view = self._are_in_plain_view(near, observation, viewpoint)
         near["belief"] -= seconds * (missed & in_view)
         unseen, confirmed = self._time - near["last_seen"], near["hits"] >= CONFIRMING_HITS
         vague = near["covariance"][:, 0, 0] + near["covariance"][:, 1, 1] > VAGUE**2
-        memory = np.select(
-            [~confirmed, vague, _find_velocities(near) != 0],
-            [BRIEF_MEMORY, VAGUE_MEMORY, MOVING_MEMORY],
-            np.inf,
-        )
+        memory = np.where(_find_velocities(near) != 0, MOVING_MEMORY, np.inf)
+        memory[vague], memory[~confirmed] = VAGUE_MEMORY, BRIEF_MEMORY
         gone = (near["belief"] < 0) | (unseen > memory) | self._find_twins(near, known, missed)
-        self._things[rows], self._unseen = near, near[missed & confirmed & ~gone]
+        self._things.put(rows, near)
+        self._unseen = near.compress(missed & confirmed & ~gone)
         if len(new) or gone.any():
-            self._things = np.concatenate([np.delete(self._things, rows[gone]), own[len(known) :]])
+            kept = self._things.compress(np.bincount(rows[gone], minlength=len(self._things)) == 0)
+            self._things = np.concatenate([kept, own[len(known) :]], dtype=_THING)
         if len(self._things) > MAX_THINGS:
             self._things = self._things[
                 np.sort(np.argsort(-self._things["last_seen"])[:MAX_THINGS])
@@ -263,7 +262,7 @@ class ObstacleMap:
         """True for each missed thing that lies where a seen one, and a well known one, is."""
         twins, rows = np.zeros(len(things), bool), np.flatnonzero(missed)
         if len(rows) and len(seen):
-            old, new = things[rows], things[seen]
+            old, new = things.take(rows), things.take(seen)
             offsets = old["state"][:, None, :2] - new["state"][:, :2]
             slack = (
                 SAME_PLACE + np.maximum(old["width"][:, None], new["width"]) / 2
@@ -330,12 +329,12 @@ class ObstacleMap:
         self, ids: Sequence[int] | None = None, around: complex = 0j, limit: int = MAX_THINGS
     ) -> list[MapThing]:
         """The confirmed things, or those with these ids; nearest to a place first."""
-        things = self._things[
+        things = self._things.compress(
             self._things["hits"] >= CONFIRMING_HITS
             if ids is None
-            else np.isin(self._things["id"], ids)
-        ]
-        things = things[np.argsort(np.abs(_get_places(things) - around))[:limit]]
+            else (self._things["id"][:, None] == ids).any(axis=1)
+        )
+        things = things.take(np.argsort(np.abs(_get_places(things) - around))[:limit])
         first = things["id"], *count_votes(things["votes"]), *things["state"].T[:2]
         last = things["width"], _find_velocities(things), self._time - things["last_seen"]
         columns = (

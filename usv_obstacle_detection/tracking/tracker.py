@@ -100,13 +100,14 @@ class Tracker:
             ** 2
         )
         rows, matched = _assign(targets, measured, noise, half_spans, costs)
-        known = targets["filters"][rows, 0, 0]
-        unwrapped = known + wrap_angle(measured[matched, 0] - known)
+        known = targets.take(rows)
+        bearings = known["filters"][:, 0, 0]
+        unwrapped = bearings + wrap_angle(measured[matched, 0] - bearings)
         own = self._start(measured, noise)
         measured[matched, 0] = unwrapped
-        own[matched] = targets[rows]
+        own.put(matched, known)
         own["filters"][matched] = np.stack(
-            _get_filters(targets[rows]).correct(measured[matched], noise[matched]), 1
+            _get_filters(known).correct(measured[matched], noise[matched]), 1
         )
 
         weight = min(1, seconds / FRESH_LOOK)
@@ -124,9 +125,11 @@ class Tracker:
         sureness = measured[:, 1] ** 2 / noise[:, 1] + 1e-9
         own["width"] = WIDTH_MEMORY * own["width"] + np.column_stack([width * sureness, sureness])
 
-        missed = np.delete(targets, rows)
+        missed = targets.compress(np.bincount(rows, minlength=len(targets)) == 0)
         missed["evidence"] -= MISS * weight * (missed["hits"] < CONFIRMING_HITS)
-        self._targets = np.concatenate([own, missed[~self._are_covered(missed, seen)][:MAX_TRACKS]])
+        self._targets = np.concatenate(
+            [own, missed.compress(~self._are_covered(missed, seen))[:MAX_TRACKS]], dtype=_TARGET
+        )
         believed, self._nearest = things.scores >= SURE_SCORE, nearest
         believed[nearest] |= (own["evidence"] >= BELIEF) & (own["hits"] > 1)
         return believed
@@ -140,7 +143,7 @@ class Tracker:
         """The targets that are still remembered: the longer a thing was seen, the longer it is."""
         targets = self._targets if observation.epoch == self._epoch else self._targets[:0]
         allowed = max(MIN_COAST, 1.5 * seconds) + 2 * (targets["last_seen"] - targets["born"])
-        targets = targets[self._time - targets["last_seen"] <= allowed.clip(max=COAST)]
+        targets = targets.compress(self._time - targets["last_seen"] <= allowed.clip(max=COAST))
         self._epoch = observation.epoch
         filters = _get_filters(targets)
         inverse_range = filters.value[:, 1].clip(MIN_INVERSE_RANGE, 1)
@@ -201,11 +204,8 @@ class Tracker:
 
     def coast(self) -> Sectors | None:
         """Where the confirmed things that this frame missed should be."""
-        if not len(
-            missed := self._targets[
-                (self._targets["last_seen"] < self._time) & self._are_confirmed(self._targets)
-            ]
-        ):
+        unseen = self._targets["last_seen"] < self._time
+        if not len(missed := self._targets.compress(unseen & self._are_confirmed(self._targets))):
             return None
         bearings, best = self._locate(missed)
         near = missed["near"] * (best / missed["best"].clip(max=MAX_RANGE)).clip(max=1)
@@ -217,9 +217,9 @@ class Tracker:
         new = self._targets["id"] == 0
         self._targets["id"][new] = self._last_id + 1 + np.arange(np.count_nonzero(new))
         self._last_id += int(np.count_nonzero(new))
-        targets = self._targets[
+        targets = self._targets.compress(
             (self._targets["last_seen"] == self._time) | self._are_confirmed(self._targets)
-        ]
+        )
         bearings, ranges = self._locate(targets)
         states, covariances = to_cartesian(_get_filters(targets), bearings, ranges)
         speed = np.hypot(*states[:, 2:].T)
