@@ -156,3 +156,9 @@ def write_voyage(folder):
             )
     bag.close()
     return folder
+
+
+def run_voyage(folder, *options):
+    """`usv-detect run` on that voyage, into folder/out."""
+    topics = "--topic=/camera0/image,/camera1/image"
+    cli("run", write_voyage(folder / "bag"), "--out", folder / "out", "--hfov=80", topics, *options)

@@ -9,12 +9,11 @@ from support import (
     LEVEL,
     METRES,
     clear_ahead,
-    cli,
     flat_sea,
     project_buoy,
     quaternion,
     rendered,
-    write_voyage,
+    run_voyage,
 )
 
 from usv_obstacle_detection.benchmarks import gate_trials
@@ -189,18 +188,7 @@ def test_two_cameras_give_one_track_and_a_dead_ones_sector_is_unknown():
 
 
 def test_run_maps_a_bag_with_two_cameras_from_tf_alone(tmp_path):
-    bag = write_voyage(tmp_path / "bag")
-    cli(
-        "run",
-        bag,
-        "--out",
-        tmp_path / "out",
-        "--hfov",
-        80,
-        "--topic",
-        "/camera0/image,/camera1/image",
-        "--bag",
-    )
+    run_voyage(tmp_path, "--bag")
     stored = json.loads((tmp_path / "out/map.json").read_text())
     things = {thing["colour"]: thing for thing in stored["things"] if thing["class"] == "buoy"}
     assert (stored["version"], stored["frame_id"], len(stored["things"])) == (1, "odom", 2)

@@ -1,4 +1,3 @@
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -19,11 +18,9 @@ def launched(**arguments):
 def test_the_shipped_file_lists_and_describes_every_default():
     text = (CONFIG / "detect.yaml").read_text()
     assert AllSettings.load(CONFIG / "detect.yaml") == AllSettings()
-    for node in fields(AllSettings):
-        assert set(yaml.safe_load(text)[f"/**/{node.name}"]["ros__parameters"]) == set(
-            node.default.names()
-        )
-        assert all(entry.metadata["about"] in text for entry in node.default.entries())
+    for name, node in vars(AllSettings()).items():
+        assert set(yaml.safe_load(text)[f"/**/{name}"]["ros__parameters"]) == set(node.names())
+        assert all(entry.metadata["about"] in text for entry in node.entries())
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 from playwright.sync_api import expect
-from support import MARKUP, METRES, cli, rendered, write_voyage
+from support import MARKUP, METRES, cli, rendered, run_voyage
 
 from usv_obstacle_detection.annotation.scribbles import Scribbles
 from usv_obstacle_detection.annotation.server import ScribbleServer
@@ -47,16 +47,7 @@ def test_it_plays_lists_moments_and_gives_the_command_to_teach_from_one(
 
 
 def test_two_cameras_with_odometry_show_the_route_and_the_map(tabs, tmp_path):
-    cli(
-        "run",
-        write_voyage(tmp_path / "bag"),
-        "--out",
-        tmp_path / "out",
-        "--hfov",
-        80,
-        "--topic",
-        "/camera0/image,/camera1/image",
-    )
+    run_voyage(tmp_path)
     page = tabs((tmp_path / "out/index.html").as_uri())
     expect(page.locator("#pictures canvas")).to_have_count(3)
     assert {

@@ -14,11 +14,12 @@ import yaml
 from ament_index_python import get_package_prefix, get_package_share_directory
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from support import rippled
 
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.parse import parse_stamp
+from usv_obstacle_detection.pipeline.sensors import TF_TYPE
 from usv_obstacle_detection.ros.conversion import message_class, to_ros
 from usv_obstacle_detection.ros.corridor_finder import BOXES, OUTPUTS
 from usv_obstacle_detection.ros.dds import choose_dds_environment, read_buffer_limit
@@ -36,6 +37,7 @@ TYPES = OUTPUTS | {
     "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
 }
 DEADLINE = 40.0
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _spaces = itertools.count()
 
 
@@ -49,6 +51,12 @@ def wait(condition, what="it", seconds=DEADLINE):
 
 def stamp_of(message):
     return parse_stamp(message.header)
+
+
+def publish_mountings(ros, message):
+    ros.node.create_publisher(message_class(TF_TYPE), "/tf_static", LATCHED).publish(
+        to_ros(message)
+    )
 
 
 class Harness:
@@ -122,7 +130,7 @@ class Harness:
 
     def publisher(self, topic, kind, reliable=True):
         if topic not in self._publishers:
-            qos = 5 if reliable else qos_profile_sensor_data
+            qos = 50 if reliable else qos_profile_sensor_data
             self._publishers[topic] = self.node.create_publisher(message_class(kind), topic, qos)
         return self._publishers[topic]
 

@@ -2,24 +2,14 @@ import time
 
 import numpy as np
 import pytest
-from harness import stamp_of, wait
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from harness import publish_mountings, stamp_of, wait
 from support import gate, rendered
 
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.parse import parse_map
-from usv_obstacle_detection.pipeline.sensors import IMU_TYPE, STATIC_TF, TF_TYPE
-from usv_obstacle_detection.ros.conversion import message_class, to_ros
+from usv_obstacle_detection.pipeline.sensors import IMU_TYPE, STATIC_TF
 from usv_obstacle_detection.simulation.boat import OPTICAL, ROUGH, Boat
 from usv_obstacle_detection.simulation.voyage import TWO_CAMERAS
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-def publish_mountings(ros, message):
-    ros.node.create_publisher(message_class(TF_TYPE), "/tf_static", LATCHED).publish(
-        to_ros(message)
-    )
 
 
 def test_two_cameras_map_a_gate_through_the_nodes_from_tf_alone(ros):

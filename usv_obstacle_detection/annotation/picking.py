@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.core.images import decode_image, resize
+from usv_obstacle_detection.core.images import decode_image, shrink_to
 from usv_obstacle_detection.detection import ObstacleDetector
 
 STORED_WIDTH = 1280
@@ -34,8 +34,7 @@ def pick_least_sure(
         scene, full = detector(bgr), len(heap) >= CANDIDATES_A_PICK * count
         doubt, shows_nothing = scene.doubt, scene.blind and not scene.doubt
         if not shows_nothing and (not full or doubt > heap[0].doubt):
-            scale = min(1, STORED_WIDTH / max(bgr.shape))
-            small = resize(bgr, (round(bgr.shape[1] * scale), round(len(bgr) * scale)))
+            small = shrink_to(bgr, STORED_WIDTH)
             thumbnail = cv2.resize(small, (32, 24), interpolation=cv2.INTER_AREA).astype(float)
             jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 97])[1].tobytes()
             candidate = _Candidate(doubt, number, jpeg, thumbnail, (bgr.shape[1], len(bgr)))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from rich.progress import track
 
+from usv_obstacle_detection.offline.runner import Result
 from usv_obstacle_detection.simulation.boat import HFOV, ROUGH, Boat
 from usv_obstacle_detection.simulation.renderer import Pose, Renderer
 from usv_obstacle_detection.simulation.voyage import (
@@ -23,6 +24,8 @@ from usv_obstacle_detection.tracking.obstacle_map import MapThing
 
 PASSED = 10.0  # metres within which a buoy counts as passed
 SAME = 2.0  # metres within which a thing of the map is taken for a buoy
+CROSSING_RANGE, CROSSING_SPEED = 15.0, 2.0  # metres, and m/s
+AHEAD = 3.5  # seconds from which the crossing boat is ahead of us, and its speed is judged
 AFTER_FAILURE = 15.0  # seconds that a voyage goes on after its camera has died
 
 
@@ -90,19 +93,21 @@ def gate_figures(seeds: range, camera_dies: bool = False) -> dict[str, float]:
     return figures if camera_dies else figures | {"run in order": arrivals} | summarise_map(rows)
 
 
-def measure_crossing(seed: int, speed: float = 2.0, distance: float = 15.0) -> float:
-    """The speed that the map gives a boat as it crosses our bow, over its true speed."""
+def sail_past_crossing(seed: int) -> Iterator[tuple[float, list[Result]]]:
+    """The time and the results of each frame, as a boat crosses our bow."""
     rng = np.random.default_rng(seed)
-    other = Thing.make("boat", distance, 0, rng)
+    other = Thing.make("boat", CROSSING_RANGE, 0, rng)
     trial = Voyage(Renderer([], Weather.random(rng), hfov=HFOV), seed, rig=ONE_CAMERA)
+    for time in np.arange(0, 5, 1 / RATE).tolist():
+        x, y = CROSSING_RANGE + 2.5, CROSSING_SPEED * (time - 4)
+        trial.boat.renderer.things = [replace(other, x=x, y=y)]
+        yield time, trial.look(time, ROUGH.pose(time, time / 2, 0, 0))
+
+
+def measure_crossing(seed: int) -> float:
+    """The speed that the map gives that boat, over its true speed."""
     speeds = [0.0]
-    for time in np.arange(0, 5, 1 / RATE):
-        trial.boat.renderer.things = [replace(other, x=distance + 2.5, y=speed * (time - 4))]
-        tracks = trial.look(time, ROUGH.pose(time, time / 2, 0, 0))[-1].passage.tracks
-        if time > 3.5:
-            speeds += [
-                np.hypot(*t.ground_velocity)
-                for t in sorted(tracks, key=lambda t: -t.width * (t.map_id > 0))[:1]
-                if t.map_id
-            ]
-    return float(np.median(speeds) / speed)
+    for time, results in sail_past_crossing(seed):
+        if time > AHEAD and (mapped := [t for t in results[-1].passage.tracks if t.map_id]):
+            speeds.append(np.hypot(*max(mapped, key=lambda t: t.width).ground_velocity))
+    return float(np.median(speeds) / CROSSING_SPEED)

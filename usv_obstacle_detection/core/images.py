@@ -86,6 +86,12 @@ def resize(bgr: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return bgr if bgr.shape[1::-1] == size else cv2.resize(bgr, size)
 
 
+def shrink_to(bgr: np.ndarray, longest: int) -> np.ndarray:
+    """No larger than that along either side."""
+    scale = min(1, longest / max(bgr.shape))
+    return resize(bgr, (max(1, round(bgr.shape[1] * scale)), max(1, round(len(bgr) * scale))))
+
+
 def detect_upright(detect: Callable[[np.ndarray], T], bgr: np.ndarray, upside_down: bool) -> T:
     """Show a detector the upright picture, and give its result in the pixels of the frame."""
     check_frame(bgr)

@@ -53,9 +53,8 @@ class CorridorFinder:
         """Change the settings. Tracks, the map, the IMU's history and the detections all stay."""
         settings.check_cameras()
         parts = {name: settings.select_camera(name) for name in settings.camera_names}
-        sources = {
-            name: CameraSource(part, self.motion) for name, part in parts.items()
-        }  # may raise
+        # All are made anew first, so that a bad file raises before anything has changed.
+        sources = {name: CameraSource(part, self.motion) for name, part in parts.items()}
         for name in parts.keys() & self._sources.keys():
             sources[name] = self._sources[name]
             sources[name].configure(parts[name])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.core.images import resize
+from usv_obstacle_detection.core.images import shrink_to
 from usv_obstacle_detection.evaluation.figures import Figures
 
 WORST, LARGE = 12, 1280  # frames of a set that are kept large, and their most pixels across
@@ -19,8 +19,7 @@ MISSED, FALSE, MISNAMED = (60, 60, 255), (0, 230, 255), (255, 80, 255)
 
 
 def _encode(bgr: np.ndarray, longest: int, quality: int) -> bytes:
-    scale = min(1, longest / max(bgr.shape))
-    small = resize(bgr, (max(1, round(bgr.shape[1] * scale)), max(1, round(len(bgr) * scale))))
+    small = shrink_to(bgr, longest)
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 

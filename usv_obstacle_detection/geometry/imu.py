@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from usv_obstacle_detection.geometry.frames import is_orientation
+
 IMU_MEMORY = 4000  # samples
 IMU_GAP = 0.25  # seconds; an IMU that is farther from the frame is not used
 RATE_SPAN = 0.03  # seconds each way over which turning rates are taken
@@ -24,7 +26,7 @@ class ImuHistory:
         self._quaternions: list[Sequence[float]] = []
 
     def add(self, stamp: float, xyzw: Sequence[float]) -> None:
-        if not 0.25 < sum(part * part for part in xyzw) < 4:  # zeros or NaN: no orientation
+        if not is_orientation(xyzw):
             return
         if self._stamps and stamp <= self._stamps[-1]:
             if stamp > self._stamps[-1] - 1:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from scipy.spatial.transform import Rotation
 
+from usv_obstacle_detection.geometry.frames import is_orientation
 from usv_obstacle_detection.geometry.imu import ImuHistory
 from usv_obstacle_detection.geometry.odometry import OdometryHistory
 from usv_obstacle_detection.geometry.tf_tree import Mounting, TfTree
@@ -28,7 +29,7 @@ class Motion:
         """`mounting` is that of the frame whose pose this is, where that is not the boat's own."""
         # Odometry in two dimensions says that the boat is level, which it never is.
         is_flat = xyzw[0] == xyzw[1] == 0
-        if mounting and 0.25 < sum(part * part for part in xyzw) < 4:
+        if mounting and is_orientation(xyzw):
             boat = Rotation.from_quat(xyzw) * Rotation.from_matrix(mounting.matrix.T)
             xyz = (xyz - boat.apply(mounting.xyz)).tolist()
             xyzw = boat.as_quat().tolist()

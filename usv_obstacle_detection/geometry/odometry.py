@@ -8,6 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from usv_obstacle_detection.geometry.frames import is_orientation
+
 MEMORY = 2000  # samples
 GAP = 0.5  # seconds; odometry that is farther from the frame is not used
 JUMP = 1.5, 15.0  # metres, plus m/s, that the boat may move between two samples
@@ -34,7 +36,7 @@ class OdometryHistory:
 
     def add(self, stamp: float, xyz: Sequence[float], xyzw: Sequence[float], frame_id: str) -> None:
         (x, y, z, w), place = xyzw, complex(xyz[0], xyz[1])
-        if not (0.25 < x * x + y * y + z * z + w * w < 4 and cmath.isfinite(place)):
+        if not (is_orientation(xyzw) and cmath.isfinite(place)):
             return
         yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
         if self._stamps and (frame_id != self.frame_id or stamp < self._stamps[-1] - 1):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL
+from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, is_orientation
 from usv_obstacle_detection.settings import CameraPartSettings
 
 MAX_FRAMES = 2000
@@ -39,7 +39,7 @@ class TfTree:
 
     def add(self, parent: str, child: str, xyz: Sequence[float], xyzw: Sequence[float]) -> None:
         child = child.lstrip("/")  # as ROS 1 wrote them
-        sound = math.isfinite(sum(xyz)) and 0.25 < sum(part * part for part in xyzw) < 4
+        sound = math.isfinite(sum(xyz)) and is_orientation(xyzw)
         if sound and (child in self._links or len(self._links) < MAX_FRAMES):
             self._links[child] = parent.lstrip("/"), tuple(xyz), tuple(xyzw)
 

@@ -33,7 +33,8 @@ REPLAY_ARGUMENTS = {
     "rate": ("1.0", "Speed of play."),
     "loop": ("false", "Start again at the end."),
 }
-# Another launch file may well have its own argument of one of these names.
+# Another launch file may well mean something else by these. The rest, such as `camera_height`,
+# are handed down from an including file, as `launch` does.
 SHARED_ARGUMENTS = {
     "autostart",
     "cameras",

@@ -96,7 +96,7 @@ class Boat:
         self.odometer = Odometer(self._rng) if rig else None
         self._imu_time, self._count = -np.inf, 0
 
-    def _list_mountings(self) -> Message:
+    def list_mountings(self) -> Message:
         links = [
             build.transform(
                 0,
@@ -112,7 +112,7 @@ class Boat:
     def sense(self, time: float, x: float, y: float, yaw: float) -> list[tuple[str, Message]]:
         """The messages of all but the cameras since the last call, each with its kind."""
         sea = self.sea
-        sent = [(STATIC_TF, self._list_mountings())] * bool(self._rig and self._imu_time < 0)
+        sent = [(STATIC_TF, self.list_mountings())] * bool(self._rig and self._imu_time < 0)
         moments = np.arange(
             max(self._imu_time + IMU_PERIOD, time - 0.2), time + 2 * IMU_PERIOD, IMU_PERIOD
         )

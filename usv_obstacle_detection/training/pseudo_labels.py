@@ -15,7 +15,7 @@ import numpy as np
 
 from usv_obstacle_detection.core.boxes import box_intersections, box_iou, box_sides
 from usv_obstacle_detection.core.detections import BOAT, OBSTACLE_CLASS, PERSON, SWIMMER, Detections
-from usv_obstacle_detection.core.images import read_image, resize
+from usv_obstacle_detection.core.images import read_image, shrink_to
 from usv_obstacle_detection.core.labels import NOT_WATER, OBSTACLE, SKY, UNKNOWN, WATER
 from usv_obstacle_detection.datasets.box_files import read_box_file
 from usv_obstacle_detection.datasets.masks import read_mask
@@ -110,8 +110,7 @@ def read_example(folder: Path, picture: Picture) -> tuple[Example, list[CutOut]]
     cut_outs = list(_cut_out(image, numbers, things))
     things = Detections.join(things, Detections.of(guesses, 1, DOUBTFUL))
     if (scale := MAX_SIDE / max(labels.shape)) < 1:
-        size = round(labels.shape[1] * scale), round(len(labels) * scale)
-        image = resize(image, size)
-        labels = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        image = shrink_to(image, MAX_SIDE)
+        labels = cv2.resize(labels, image.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         things = replace(things, xyxy=things.xyxy * scale)
     return Example(image, labels, things, boxed=True), cut_outs
