@@ -29,7 +29,7 @@ GATE, OTHER_COLOUR_COST, NEWCOMER_COST = 16.0, 9.0, 4.0  # in squared Mahalanobi
 BEARING_ERROR = np.radians(0.8)  # of the heading and of the stamps
 LASTING_ERROR = 2.0  # on a range's deviation: a tilt's bias does not average out
 DRIFT = 0.004, 0.0005  # square metres of doubt that a place gains for each metre run, and second
-START_SPEED, ACCELERATION = 1.5, 0.15  # m/s, and m/s^2
+START_SPEED, ACCELERATION = 2.5, 0.15  # m/s, and m/s^2
 MOVING = 0.5, 3.0  # m/s, and deviations, from which a thing counts as under way
 CONFIRMING_HITS = 4
 BELIEF_SECONDS = 1.5  # for which a thing must be looked at in vain to be forgotten
@@ -123,7 +123,8 @@ class ObstacleMap:
         near = self._predict(self._things.take(rows), seconds)
         known, matched = self._correct(near, seen, measured, noise, viewpoint)
 
-        is_new = believed[chosen]
+        # A nameless notch may be a known thing before the shore, but else is taken for shore.
+        is_new = believed[chosen] & (observation.afloat[chosen] | (seen.classes != OBSTACLE_CLASS))
         is_new[matched] = False
         missed = np.ones(len(near), bool)
         missed[known] = False
@@ -166,10 +167,7 @@ class ObstacleMap:
         halves, inverse = (things.spans[:, 1] - things.spans[:, 0]) / 2, 1 / things.best
         dip = errors.angle / 2 + errors.tilt + inverse * errors.heave / 2
         usable = (dip < MAX_SPREAD * errors.height * inverse) & (things.best < MAX_MAPPED_RANGE)
-        # A person is not at the waterline of the boat that carries them, and a notch may be shore.
-        usable &= (2 * halves * things.best < MAX_WIDTH) & (
-            observation.afloat | (things.classes != OBSTACLE_CLASS)
-        )
+        usable &= 2 * halves * things.best < MAX_WIDTH
         chosen = np.flatnonzero(usable)
         chosen = chosen[np.argsort(things.best[chosen])[:MAX_SIGHTINGS]]
         bearings = things.spans[:, 0] + halves
