@@ -13,9 +13,8 @@ from usv_obstacle_detection.detection.mixture import (
     softmax,
 )
 
-# Channels of the first output, which has one cell for each STRIDE x STRIDE pixels.
+# Channels of the first output, which has one cell for each 4 x 4 pixels.
 PRIORS, FEATURES, BLINDNESS, CHANNELS = slice(0, 4), slice(4, 8), 8, 9
-STRIDE = 4
 LOG_UNIFORM = -4 * math.log(2)  # the four features lie in (-1, 1)
 SETTINGS = EmSettings(
     iterations=2,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from usv_obstacle_detection.core.boxes import box_intersections
 from usv_obstacle_detection.core.detections import OBSTACLE_CLASS
 from usv_obstacle_detection.core.images import resize
 from usv_obstacle_detection.core.labels import OBSTACLE, SKY, UNKNOWN, WATER
@@ -30,6 +31,8 @@ _TINTS = np.zeros((256, 3), np.uint8)
 _TINTS[[OBSTACLE, WATER, SKY, UNKNOWN]] = (40, 90, 160), (255, 140, 0), (230, 230, 230), (0, 0, 0)
 
 
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+LABELLED = 0.5  # score from which a box has a label, if no surer one is in the way
 SEEN_FREE, CORRIDOR = (110, 70, 25), (70, 150, 55)
 
 
@@ -61,21 +64,16 @@ LEGEND = [
 ]
 
 
+def _choose_font_scale(picture: np.ndarray) -> float:
+    return max(0.4, len(picture) / 1100)
+
+
 def _text(
     picture: np.ndarray, text: str, x: float, y: float, colour: tuple[int, ...] = WHITE
 ) -> None:
-    size = max(0.4, len(picture) / 1100)
+    scale = _choose_font_scale(picture)
     for dx, ink in ((1, (0, 0, 0)), (0, colour)):
-        cv2.putText(
-            picture,
-            text,
-            (int(x) + dx, int(y) + dx),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            size,
-            ink,
-            1,
-            cv2.LINE_AA,
-        )
+        cv2.putText(picture, text, (int(x) + dx, int(y) + dx), FONT, scale, ink, 1, cv2.LINE_AA)
 
 
 def _lines(
@@ -99,18 +97,19 @@ def draw_scene(bgr: np.ndarray, scene: Scene, max_width: int | None = None) -> n
         _text(picture, "BLIND", 8, len(picture) / 2, RED)
         return picture
     _lines(picture, scene.sea_edge * scale, YELLOW)
-    found = scene.obstacles
-    for box, score, name, colour in zip(
-        found.xyxy * scale, found.scores, found.classes, found.colours, strict=True
-    ):
+    found, written = scene.obstacles, [np.zeros(4)]
+    for index in np.argsort(-found.scores):
+        box, name, colour = found.xyxy[index] * scale, found.classes[index], found.colours[index]
         _box(picture, box + [-1, -1, 1, 1], PAINTS.get(colour, AMBER))
-        if score >= 0.5:
-            _text(
-                picture,
-                colour or (f"{score:.1f}" if name == OBSTACLE_CLASS else name),
-                box[0],
-                box[1] - 4,
-            )
+        text = colour or (f"{found.scores[index]:.1f}" if name == OBSTACLE_CLASS else name)
+        width, height = cv2.getTextSize(text, FONT, _choose_font_scale(picture), 1)[0]
+        room = np.array([box[0], box[1] - 4 - height, box[0] + width, box[1] - 4])
+        if (
+            found.scores[index] >= LABELLED
+            and not box_intersections(room[None], np.array(written)).any()
+        ):
+            _text(picture, text, room[0], room[3])
+            written.append(room)
     return picture
 
 
