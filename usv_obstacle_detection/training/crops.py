@@ -85,8 +85,10 @@ class Crops(torch.utils.data.Dataset[Batch]):
         ]
 
     def favour_exact_labels(self, factor: float) -> None:
-        weights = np.array([pool.weight * (factor if pool.exact else 1) for pool in self._pools])
-        self._probabilities = weights / weights.sum()
+        """In whole views, which teach the mask. Pieces of the band teach things, which need boxes."""
+        plain = np.array([pool.weight for pool in self._pools])
+        favoured = plain * [factor if pool.exact else 1 for pool in self._pools]
+        self._probabilities = {True: plain / plain.sum(), False: favoured / favoured.sum()}
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self._seed, step])
@@ -105,7 +107,7 @@ class Crops(torch.utils.data.Dataset[Batch]):
         return [stretch_contrast(resize(i, working_size(*i.shape[1::-1]))) for i in images]
 
     def _sample(self, rng: np.random.Generator, shape: Shape) -> tuple[np.ndarray, ...]:
-        pool = self._pools[rng.choice(len(self._pools), p=self._probabilities)]
+        pool = self._pools[rng.choice(len(self._pools), p=self._probabilities[shape.close])]
         crop = self.crop(
             rng, pool.examples[rng.choice(len(pool.examples), p=pool.probabilities)], shape
         )

@@ -18,7 +18,7 @@ from usv_obstacle_detection.training.rescaling import rescale
 
 LEARNING_RATE = 2e-3
 FINISHING_STEPS, FINISHING_RATE = 0.2, 0.3  # shares of the steps before, and of their learning rate
-FINISHING_FAVOUR = 3.0  # of labelled frames: the teachers' waterlines are coarse
+FAVOUR, FINISHING_FAVOUR = 1.7, 3.5  # of labelled frames: the teachers' waterlines are coarse
 STEPS_A_RENDERED_FRAME = 80
 RANGE_FRAMES = 8  # from each site, for the ranges of the 8-bit activations
 
@@ -36,6 +36,7 @@ def train_pen(
     crops = gather_crops(
         sites, pictures, out / "pseudo_labels", steps // STEPS_A_RENDERED_FRAME, seed
     )
+    crops.favour_exact_labels(FAVOUR)
     torch.manual_seed(seed)
     pen = Pen() if start else load_pretrained_pen()
     if start:  # weights of format 1 lack the heads for things
