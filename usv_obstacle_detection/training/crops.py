@@ -85,7 +85,7 @@ class Crops(torch.utils.data.Dataset[Batch]):
         ]
 
     def favour_exact_labels(self, factor: float) -> None:
-        """In whole views, which teach the mask. Pieces of the band teach things, which need boxes."""
+        """Only in whole views, which teach the mask; pieces of the band teach things."""
         plain = np.array([pool.weight for pool in self._pools])
         favoured = plain * [factor if pool.exact else 1 for pool in self._pools]
         self._probabilities = {True: plain / plain.sum(), False: favoured / favoured.sum()}

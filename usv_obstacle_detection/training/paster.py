@@ -23,7 +23,7 @@ from usv_obstacle_detection.training.paint import choose_paint, repaint_cut_out
 from usv_obstacle_detection.training.scenery import blend, log_uniform, make_ripple
 
 CROWDED_SHARE = 0.2  # of things, which stand beside or before another
-MIN_CONTRAST = 17  # grey levels; to insist on a fainter thing would teach guessing
+MIN_CONTRAST = 13  # grey levels; to insist on a fainter thing would teach guessing
 
 
 def _stamp(image: np.ndarray, bgra: np.ndarray, x: int, y: int, allowed: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from pathlib import Path
 
 import torch
@@ -19,6 +20,7 @@ from usv_obstacle_detection.training.rescaling import rescale
 LEARNING_RATE = 2e-3
 FINISHING_STEPS, FINISHING_RATE = 0.2, 0.3  # shares of the steps before, and of their learning rate
 FAVOUR, FINISHING_FAVOUR = 1.7, 3.5  # of labelled frames: the teachers' waterlines are coarse
+KEPT = 0.5  # of the old weights, before finishing: on new water the mean beats either
 STEPS_A_RENDERED_FRAME = 80
 RANGE_FRAMES = 8  # from each site, for the ranges of the 8-bit activations
 
@@ -41,11 +43,17 @@ def train_pen(
     pen = Pen() if start else load_pretrained_pen()
     if start:  # weights of format 1 lack the heads for things
         pen.load_state_dict(build_network(start).state_dict(), strict=False)
-    rescale(pen, crops[0].images)
+    rescale(pen, samples := crops[0].images)
+    before = copy.deepcopy(pen.state_dict())
     recipe = f"{sum(map(len, sites))} + {len(pictures)} frames, {steps} steps, seed {seed}"
     pen = optimise(
         pen, crops, steps, LEARNING_RATE, workers, checkpoint=(out / "checkpoint.pt", recipe)
     )
+    if start and start.finds_things:
+        rescale(pen, samples)
+        for name, value in pen.state_dict().items():
+            if value.is_floating_point():
+                value.lerp_(before[name], KEPT)
     crops.favour_exact_labels(FINISHING_FAVOUR)
     if last := int(FINISHING_STEPS * steps):
         pen = optimise(
