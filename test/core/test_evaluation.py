@@ -112,9 +112,7 @@ def test_a_method_and_its_masks_score_alike_and_names_stay_text(tmp_path):
         f"{tmp_path}/b.jsonl={tmp_path}/site/images",
     )
     assert own["sets"]["site"]["water_iou"] > 0.98 and own["sets"]["site"]["box_f"] == 1
-    spoilt = {name: row["water_iou"] for name, row in own["robustness of site"].items()}
-    assert spoilt.pop("grey") > 0.9  # in grey, this shore is exactly as dark as its water
-    assert min(spoilt.values()) > 0.95
+    assert all(row["water_iou"] > 0.95 for row in own["robustness of site"].values())
     assert [
         (row["safe"], row["found"], row["colour_right"])
         for row in own["boxes, classes and colours"].values()

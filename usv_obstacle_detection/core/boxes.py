@@ -66,7 +66,7 @@ def rotate_180(xyxy: np.ndarray, width: float, height: float) -> np.ndarray:
 
 
 def from_centres(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=1)
+    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
 
 
 def warp_boxes(xyxy: np.ndarray, affine: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from usv_obstacle_detection.core.images import resize
 
-LONGEST = 1024  # pixels; a larger frame is shrunk to this
+LONGEST = 896  # pixels; a larger frame is shrunk to this
 SHORTEST = 768  # a smaller one is enlarged, since the PEN's cells are 4 pixels wide
-ROWS = 96  # down to where the first look finds a small ball
+ROWS = 80  # down to where the first look finds a small ball
 ABOVE = 0.25  # share of the rows that lie above the far edge
 
 

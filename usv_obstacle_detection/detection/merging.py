@@ -16,7 +16,7 @@ SMALL = 28  # cells of the label image; a smaller thing's box is more exact than
 HALO = 3  # cells by which the mask of a small thing is blurred
 MIN_KEPT = 0.65  # share of a box's height that trimming leaves; less, and the mask is what errs
 MAX_LEFT_OVER = 0.4  # share of a notch that its things may leave, for it to need no box
-MAX_GROWTH = 1.8  # in area, of a thing's box that takes in the rest of its patch
+MAX_GROWTH = 3.5  # in area, of a thing's box that takes in the rest of its patch
 
 
 def clear_halos(labels: np.ndarray, cells: np.ndarray) -> None:
@@ -76,6 +76,8 @@ def merge_boxes(
             for box in own:
                 if box[2] - box[0] > max((1 - MAX_LEFT_OVER) * width, 4 * slack):
                     box[3] = min(max(patch[3], box[3]), box[3] + (box[3] - box[1]) / 2)
+                    if len(own) == 1 and not needed[index]:
+                        box[0], box[2] = min(box[0], patch[0]), max(box[2], patch[2])
         elif (not gaps or len(own) == 1) and _grow_to_cover(own, patch, slack):
             needed[index] = False
             for row in rows:
@@ -85,6 +87,8 @@ def merge_boxes(
 
 def _grow_to_cover(boxes: list[list[float]], patch: list[float], slack: float) -> bool:
     """Grow a row of boxes over every column and row of the patch, unless that takes too much."""
+    # One within another's columns is a part of it, or stands behind it, and keeps its own foot.
+    boxes = [b for i, b in enumerate(boxes) if all(b[2] > other[2] for other in boxes[:i])]
     rights = [box[0] for box in boxes[1:]] + [patch[2]]
     grown = [
         [x1, min(y1, patch[1]), max(x2, right), max(y2, patch[3])]

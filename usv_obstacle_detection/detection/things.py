@@ -22,15 +22,20 @@ from usv_obstacle_detection.detection import centres
 from usv_obstacle_detection.detection.centres import LEVELS, MIN_HEAT, find_peaks
 from usv_obstacle_detection.detection.mixture import softmax
 
-MIN_STRENGTH = 0.26  # of a peak, for a box
+MIN_STRENGTH = 0.22  # of a peak, for a box
 AGREEMENT = 0.3  # share of the other look's heat that adds to that
+ON_WATER, ON_WATER_STRENGTH = 0.8, 0.2  # share of water in a large box; its handicap
+SPECK, SPECK_STRENGTH = 0.15, 0.15  # camera heights, under which it is most likely foam; likewise
+EXACT_BONUS = 0.15  # in strength, for the box of the look that has it more exactly
 MASK_SIZE = 4.0  # cells from which the mask sees a thing too
-SURE_CLASS, SURE_COLOUR = 0.5, 0.36  # probabilities below which a thing is unnamed
-SURE_STRENGTH = 0.3  # below which it is unnamed too
+SURE_CLASS, SURE_COLOUR = 0.5, 0.3  # probabilities below which a thing is unnamed
+SURE_STRENGTH, SURE_SCORE = 0.26, 0.055  # below which it is unnamed too
 NAMELESS_PRIOR = 2.0  # log-odds; training pastes in far more nameless things than real water holds
 MIN_FOOTING = 0.25  # share of water under a thing whose strength is below a half
 SAME_THING = 0.35  # overlap over the smaller box, for boxes of like size
-PART = 0.9  # share of a box that lies in a larger one, for it to be a part of that thing
+SAME_IN_ONE_LOOK = 0.55  # there it takes more, since neighbours in a row overlap
+PART = 0.5, 0.9  # share of a weak box, and of any, that lies in a larger one that it is a part of
+WEAK, SURER = 0.7, 0.15  # ratio, and difference, of two boxes' strengths
 BAND_SIZE = 5.0  # cells; up to this size, the band's box is the more exact
 LIKE_SIZE = 2.2  # ratio of two boxes' sides
 FOOTING = 0.3, 2.0  # heights below a box within which water must show: for others, and for persons
@@ -96,47 +101,68 @@ def select_things(
     shared = box_intersections(xyxy, xyxy) / np.minimum(sides, sides[:, None]) ** 2
     same = (shared > SAME_THING) & (sides < LIKE_SIZE * sides[:, None]) & ~aboard
     same &= same.T
-    # Within one look, neighbours in a row overlap, so there it takes more to be the same.
-    same &= (peaks.close != peaks.close[:, None]) | (shared > 2 * SAME_THING)
+    same &= (peaks.close != peaks.close[:, None]) | (shared > SAME_IN_ONE_LOOK)
     other_look = np.where(same & (peaks.close != peaks.close[:, None]), heat - MIN_HEAT, 0).max(
         axis=1, initial=0
     )
-    wet, large = _share_within(sums, cells), np.log(box_sides(cells).clip(1))
-    evidence = np.column_stack([np.ones(len(heat)), heat, other_look, large * (1 - wet)])
+    wet, spans = _share_within(sums, cells), box_sides(cells)
+    evidence = np.column_stack(
+        [np.ones(len(heat)), heat, other_look, np.log(spans.clip(1)) * (1 - wet)]
+    )
     scores = expit(evidence @ (weights or UNCALIBRATED))
     strength = expit(heat + AGREEMENT * other_look)
     # The mask misses small things, but a large box on what it calls water must be very strong.
-    on_water = (box_sides(cells) > MASK_SIZE) & (wet > 0.8)
+    on_water = (spans > MASK_SIZE) & (wet > ON_WATER)
+
+    # A thing's size over its depth below the far edge is about its own over the camera's height.
+    far_edge = water[:, cells[:, 0].astype(int).clip(max=water.shape[1] - 1)].argmax(axis=0)
+    speck = spans < SPECK * (cells[:, 3] - far_edge)
 
     taken = (footing <= MIN_FOOTING * (strength < 0.5) * ~person) | (sides < 1)
-    taken |= strength < min_strength + 0.2 * on_water
-    kept, exact = [], peaks.close == (box_sides(cells) < BAND_SIZE)
-    for index in np.argsort(-strength - 0.15 * exact + 0.2 * on_water).tolist():
+    taken |= strength < min_strength + np.maximum(
+        ON_WATER_STRENGTH * on_water, SPECK_STRENGTH * speck
+    )
+    kept, exact = [], peaks.close == (spans < BAND_SIZE)
+    rank = strength + EXACT_BONUS * exact - ON_WATER_STRENGTH * on_water
+    for index in np.argsort(-rank).tolist():
         if not taken[index]:
             kept.append(index)
             taken |= same[index]
-    # A stripe or the foot of a buoy is no second one, unless it is surer, or of another colour.
-    best, paints = (same * strength).max(axis=1, initial=0), colours.argmax(axis=1)
-    part = (shared > PART) & (sides[:, None] < sides) & ~aboard & (best[:, None] < best + 0.15)
-    unpainted = classes.argmax(axis=1) != CLASSES.index(BUOY)
-    part &= (
-        (paints[:, None] == paints)
-        | (unpainted[:, None] & unpainted)
-        | (best[:, None] < 0.7 * best)
-    )
+    best = (same * strength).max(axis=1, initial=0)
+    inside = shared * (sides[:, None] < sides) * ~aboard
+    part = _find_parts(inside, best, footing, classes, colours)
     kept = [index for index in kept if not part[index, kept].any()]
     votes = same[kept] * expit(heat)
     classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
-    names = np.where(
-        (classes.max(axis=1) >= SURE_CLASS) & (best[kept] >= SURE_STRENGTH),
-        _CLASSES[classes.argmax(axis=1)],
-        OBSTACLE_CLASS,
-    )
-    paints = np.where(
-        (names == BUOY) & (colours.max(axis=1) >= SURE_COLOUR), _COLOURS[colours.argmax(axis=1)], ""
-    )
+    scores = (same[kept] * scores).max(axis=1, initial=0)
+    sure = (best[kept] >= SURE_STRENGTH) & (scores >= SURE_SCORE)
     corners = xyxy[kept].round()
     corners[:, :2] = np.minimum(corners[:, :2], corners[:, 2:] - 1).clip(0)
-    return Detections(
-        corners, (same[kept] * scores).max(axis=1, initial=0), names, paints
-    ), evidence[kept]
+    return Detections(corners, scores, *_name(classes, colours, sure)), evidence[kept]
+
+
+def _find_parts(
+    inside: np.ndarray,
+    strength: np.ndarray,
+    footing: np.ndarray,
+    classes: np.ndarray,
+    colours: np.ndarray,
+) -> np.ndarray:
+    """True where a peak (row) is but the stripe or the foot of another (column).
+
+    `inside` is the share of the one that lies in the other. What floats, and is surer or of another
+    colour, is a thing of its own.
+    """
+    weak, paints = strength[:, None] < WEAK * strength, colours.argmax(axis=1)
+    unpainted = classes.argmax(axis=1) != CLASSES.index(BUOY)
+    alike = (paints[:, None] == paints) | (unpainted[:, None] & unpainted)
+    alike &= strength[:, None] < strength + SURER
+    return (inside > np.where(weak, *PART)) & (weak | alike | (footing[:, None] <= MIN_FOOTING))
+
+
+def _name(classes: np.ndarray, colours: np.ndarray, sure: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The likeliest class and colour, where they are likely enough."""
+    named = sure & (classes.max(axis=1) >= SURE_CLASS)
+    names = np.where(named, _CLASSES[classes.argmax(axis=1)], OBSTACLE_CLASS)
+    painted = (names == BUOY) & (colours.max(axis=1) >= SURE_COLOUR)
+    return names, np.where(painted, _COLOURS[colours.argmax(axis=1)], "")

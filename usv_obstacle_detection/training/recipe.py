@@ -20,7 +20,7 @@ from usv_obstacle_detection.training.rescaling import rescale
 LEARNING_RATE = 2e-3
 FINISHING_STEPS, FINISHING_RATE = 0.2, 0.3  # shares of the steps before, and of their learning rate
 FAVOUR, FINISHING_FAVOUR = 1.7, 3.5  # of labelled frames: the teachers' waterlines are coarse
-KEPT = 0.5  # of the old weights, before finishing: on new water the mean beats either
+KEPT = 0.5  # share of the old weights in the result: on new water the mean beats either
 STEPS_A_RENDERED_FRAME = 80
 RANGE_FRAMES = 8  # from each site, for the ranges of the 8-bit activations
 
@@ -49,11 +49,6 @@ def train_pen(
     pen = optimise(
         pen, crops, steps, LEARNING_RATE, workers, checkpoint=(out / "checkpoint.pt", recipe)
     )
-    if start and start.finds_things:
-        rescale(pen, samples)
-        for name, value in pen.state_dict().items():
-            if value.is_floating_point():
-                value.lerp_(before[name], KEPT)
     crops.favour_exact_labels(FINISHING_FAVOUR)
     if last := int(FINISHING_STEPS * steps):
         pen = optimise(
@@ -65,4 +60,9 @@ def train_pen(
             True,
             (out / "finishing.pt", recipe),
         )
+    if start and start.finds_things:
+        rescale(pen, samples)
+        for name, value in pen.state_dict().items():
+            if value.is_floating_point():
+                value.lerp_(before[name], KEPT)
     return default_weights(pen, crops.pick_frames(RANGE_FRAMES))
