@@ -30,6 +30,7 @@ EXACT_BONUS = 0.15  # in strength, for the box of the look that has it more exac
 MASK_SIZE = 4.0  # cells from which the mask sees a thing too
 SURE_CLASS, SURE_COLOUR = 0.5, 0.3  # probabilities below which a thing is unnamed
 SURE_STRENGTH, SURE_SCORE = 0.26, 0.055  # below which it is unnamed too
+PERSON_STRENGTH = 0.35  # likewise; an invented person shuts the way with a hidden boat
 NAMELESS_PRIOR = 2.0  # log-odds; training pastes in far more nameless things than real water holds
 MIN_FOOTING = 0.25  # share of water under a thing whose strength is below a half
 SAME_THING = 0.35  # overlap over the smaller box, for boxes of like size
@@ -135,7 +136,10 @@ def select_things(
     votes = same[kept] * expit(heat)
     classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
     scores = (same[kept] * scores).max(axis=1, initial=0)
-    sure = (best[kept] >= SURE_STRENGTH) & (scores >= SURE_SCORE)
+    needed = np.where(
+        classes.argmax(axis=1) == CLASSES.index(PERSON), PERSON_STRENGTH, SURE_STRENGTH
+    )
+    sure = (best[kept] >= needed) & (scores >= SURE_SCORE)
     corners = xyxy[kept].round()
     corners[:, :2] = np.minimum(corners[:, :2], corners[:, 2:] - 1).clip(0)
     return Detections(corners, scores, *_name(classes, colours, sure)), evidence[kept]

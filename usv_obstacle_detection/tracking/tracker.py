@@ -35,6 +35,7 @@ MIN_INVERSE_RANGE = 0.02  # 1/m; a thing beyond 50 m is given the process noise 
 YAW_NOISE = {True: 0.02, False: 0.3}  # rad/s^2 left in a bearing, with an IMU's heading and without
 YAW_ERROR = {True: 0.002, False: 0.01}  # radians, likewise
 SAME_TURN = 0.012  # radians within which two tracks' shifts agree
+TURN_COST = 50.0  # agreeing tracks that each radian of turn must be worth; clutter agrees by chance
 SPAN_SCATTER = 0.5  # deviation of the log of a box's width from frame to frame
 LEAST_SPAN = 0.005  # radians added to half a span, for the error of a small box
 NEWCOMER_COST = 6.0  # over its hits; being unsure, a new track fits anything, so old ones go first
@@ -175,7 +176,7 @@ class Tracker:
         agree = np.abs(shifts[:, None] - shifts) < SAME_TURN
         if (support := agree.sum(axis=1)).max(initial=0) < 2:
             return 0.0
-        return float(shifts[agree[(support - 10 * np.abs(shifts)).argmax()]].mean())
+        return float(shifts[agree[(support - TURN_COST * np.abs(shifts)).argmax()]].mean())
 
     def _are_covered(self, missed: np.ndarray, seen: Sectors) -> np.ndarray:
         """A wide track that other boxes now cover has not dropped out: it has merged, or split."""
