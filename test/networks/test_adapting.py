@@ -9,11 +9,14 @@ from usv_obstacle_detection.annotation import strokes
 from usv_obstacle_detection.annotation.marks import Box
 from usv_obstacle_detection.annotation.picking import pick_least_sure
 from usv_obstacle_detection.annotation.scribbles import Scribbles
+from usv_obstacle_detection.core.labels import OBSTACLE, UNKNOWN, WATER
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, SHIPPED
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.boxed import match_boxes
 from usv_obstacle_detection.training import loop
+from usv_obstacle_detection.training.adaptation import fill_in
+from usv_obstacle_detection.training.examples import Example
 
 
 def test_the_least_sure_frames_are_picked_and_blank_ones_are_not(detector):
@@ -103,3 +106,12 @@ def test_adapting_refuses_what_is_no_better(tmp_path, frame):
     with pytest.raises(InputError, match="no better"):
         cli("adapt", tmp_path, "--out", tmp_path / "same.safetensors", "--steps", 3)
     assert not (tmp_path / "same.safetensors").exists()
+
+
+@pytest.mark.parametrize(("label", "rows"), [(WATER, slice(138, 142)), (OBSTACLE, slice(200, 204))])
+def test_one_stroke_turns_neither_the_whole_shore_nor_the_whole_sea(detector, label, rows):
+    view = rendered(shore=True)
+    drawn = np.full_like(view.labels, UNKNOWN)
+    drawn[rows, 200:300] = label
+    labels = fill_in(Example(view.bgr, drawn), detector(view.bgr)).labels
+    assert not (labels[:120] == WATER).any() and np.isin(labels[220:], [WATER, UNKNOWN]).all()

@@ -35,6 +35,7 @@ HELD_BACK = 5  # one frame in so many
 ROUNDS = 3  # each labels the frames anew with what the last has learnt
 LEARNING_RATE = 6e-4
 KEPT = 0.3  # share of the old weights in the result: with it, other water is not forgotten
+MAX_PATCH = 0.15  # share of the frame that one stroke may turn
 REHEARSAL = 48  # rendered frames that are trained on beside the user's, and as many to check on
 REHEARSAL_WEIGHT = 0.5
 ALLOWED_FORGETTING = 0.01  # rise in the share of wrong pixels on rendered water
@@ -127,12 +128,13 @@ def _spread_strokes(frame: Example, answer: np.ndarray, bare: np.ndarray) -> np.
     # A stroke that the answer gets right disputes nothing: the edge just lies nearer to it.
     wrong_stroke = ((frame.labels == WATER) != water)[~bare][index - 1]
     labels = np.where(disputed & wrong_stroke, UNKNOWN, answer)
-    # A patch that strokes only contradict is wrong as a whole.
+    # A patch that strokes only contradict is wrong as a whole, unless it is the shore or the sea.
     for inside, other in ((water, NOT_WATER), (~water, WATER)):
         patches = cv2.connectedComponents(inside.view(np.uint8))[1]
         right = (frame.labels == WATER) == water
         wrong = np.setdiff1d(patches[inside & ~bare & ~right], patches[inside & ~bare & right])
-        labels[np.isin(patches, wrong)] = other
+        large = np.flatnonzero(np.bincount(patches.ravel()) > MAX_PATCH * patches.size)
+        labels[np.isin(patches, np.setdiff1d(wrong, [*large, *patches[0]]))] = other
     return labels
 
 
