@@ -115,6 +115,16 @@ def test_buoys_keep_their_place_get_surer_and_block_from_the_blind_zone():
     assert not clear_ahead(passage) and np.nanmin(passage.scan.ranges) < 1.6
 
 
+def test_a_buoy_whose_top_alone_shows_still_blocks_from_where_it_is():
+    finder = CorridorFinder(METRES)
+    sail(finder, {8 + 0.8j: "red"}, np.arange(0, 6.5, 0.1))
+    finder.add_imu(6.5, LEVEL)
+    finder.add_odometry(6.5, (6.5, 0, 0), LEVEL)
+    top = project_buoy(1.5, 0.8, size=0.4).clip(0, [1280, 720] * 2)
+    passage = finder(6.5, flat_sea(), Detections.of([top], 0.95, "buoy", "red"))
+    assert passage.tracks[0].map_id and np.nanmin(passage.scan.best) < 1.9
+
+
 def test_what_is_looked_at_and_gone_is_forgotten():
     finder = CorridorFinder(METRES)
     sail(finder, {14 + 1j: "red", 14 - 3j: "green"}, np.arange(0, 4, 0.1))

@@ -41,6 +41,7 @@ VAGUE, VAGUE_MEMORY = 1.5, 3.0  # metres of deviation from which a place is kept
 SAME_PLACE = 0.6  # metres, beyond half a width and the errors, within which two things are one
 SIGMAS, MAX_SLACK = 2.0, 1.0  # deviations that a remembered thing is kept clear by; metres at most
 
+# Picked by `take` and `compress`: indexing would copy such records field by field.
 _THING = np.dtype(
     [
         *((name, int) for name in ("id", "hits")),
@@ -114,7 +115,7 @@ class ObstacleMap:
             viewpoint.place - (viewpoint.place if self._place is None else self._place)
         )
         self._place = viewpoint.place
-        chosen, measured, noise = self._measure(observation, viewpoint)
+        chosen, measured, noise, cut = self._measure(observation, viewpoint)
         seen = observation.things.pick(chosen)
 
         distances = np.abs(_get_places(self._things) - viewpoint.place)
@@ -146,6 +147,7 @@ class ObstacleMap:
         memory[vague], memory[~confirmed] = VAGUE_MEMORY, BRIEF_MEMORY
         gone = (near["belief"] < 0) | (unseen > memory) | self._find_twins(near, known, missed)
         self._things.put(rows, near)
+        missed[known] = cut[matched]  # a sighting of only its top does not tell how near it is
         self._unseen = near.compress(missed & confirmed & ~gone)
         if len(new) or gone.any():
             kept = self._things.compress(np.bincount(rows[gone], minlength=len(self._things)) == 0)
@@ -159,10 +161,9 @@ class ObstacleMap:
         return ids
 
     @staticmethod
-    def _measure(
-        observation: Observation, viewpoint: BoatPose
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Which things can be placed; their bearings in the world and inverse ranges; variances."""
+    def _measure(observation: Observation, viewpoint: BoatPose) -> tuple[np.ndarray, ...]:
+        """Which things can be placed; their bearings in the world and inverse ranges; the variances
+        of those; and whether the frame cuts each off."""
         things, errors = observation.things, observation.errors
         halves, inverse = (things.spans[:, 1] - things.spans[:, 0]) / 2, 1 / things.best
         dip = errors.angle / 2 + errors.tilt + inverse * errors.heave / 2
@@ -187,7 +188,7 @@ class ObstacleMap:
                 LASTING_ERROR * dip / errors.height + 0.3 * cut * inverse,
             ]
         )
-        return chosen, measured[chosen], noise[chosen] ** 2
+        return chosen, measured[chosen], noise[chosen] ** 2, cut[chosen]
 
     def _predict(self, things: np.ndarray, seconds: float) -> np.ndarray:
         # What is out of sight and was not plainly under way stays where it was.
@@ -306,7 +307,7 @@ class ObstacleMap:
         return inside & near_enough & ~behind.any(axis=1)
 
     def recall(self, viewpoint: BoatPose) -> Sectors:
-        """The things nearby that the last update did not see, in the level frame."""
+        """The things nearby that the last update did not see whole, in the level frame."""
         things = self._unseen
         offsets = (_get_places(things) - viewpoint.place) * np.exp(-1j * viewpoint.yaw)
         ranges, radii = np.abs(offsets), things["width"] / 2

@@ -43,6 +43,7 @@ OTHER_COLOUR_COST = 8.0
 NO_MATCH = 1e3  # the cost of a pair outside the gate
 WIDTH_MEMORY = 0.9  # share of a track's width that outlasts a sighting
 
+# Picked by `take` and `compress`: indexing would copy such records field by field.
 _TARGET = np.dtype(
     [
         *((name, int) for name in ("id", "hits", "map_id")),
