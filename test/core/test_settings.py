@@ -149,3 +149,26 @@ def test_replay_publishes_where_the_nodes_listen():
     plan = Plan({"input": "trip", "image_topic": "/cam/image_raw", "imu_topic": "/ins/data"}, {})
     wanted = {rule for node in plan.list_nodes() for rule in node["remappings"]}
     assert set(plan.make_player()["remappings"]) == wanted and ("imu", "/ins/data") in wanted
+
+
+@pytest.mark.parametrize("name", ["port/corridor_finder", "/port/*"])
+def test_one_cameras_section_cannot_hold_what_is_the_finders(tmp_path, name):
+    (path := tmp_path / "p.yaml").write_text(
+        section("corridor_finder", "cameras: port,starboard") + section(name, "boat_beam: 3")
+    )
+    with pytest.raises(InputError, match=r"line 6: boat_beam is not used.*one corridor_finder"):
+        AllSettings.load(path)
+
+
+def test_only_what_reaches_no_node_is_said_to_be_unused(tmp_path, caplog):
+    (path := tmp_path / "p.yaml").write_text(
+        section("port/obstacle_detector", "threads: 2")
+        + section("/**", "port.camera_yaw: 40", "costmap.base_frame: other")
+        + section("/tender/corridor_finder", "boat_beam: 3")
+    )
+    given = {"image_topic": "a,b", "cameras": "port,starboard", "params_file": str(path)}
+    port, starboard, finder = (node["parameters"][0] for node in Plan(given, {}).list_nodes())
+    assert port["threads"] == 2 and "threads" not in starboard
+    assert [name for name in finder if "." in name] == ["port.camera_yaw"]
+    (warning,) = caplog.messages
+    assert "line 10: boat_beam is not used: /tender/corridor_finder" in warning

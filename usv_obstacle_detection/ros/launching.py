@@ -101,7 +101,9 @@ class Plan:
         text = self._text
         file = Path(text["params_file"]).expanduser()
         settings = (
-            AllSettings.load(file, self._space, camera) if text["params_file"] else AllSettings()
+            AllSettings.load(file, self._space, camera, text["cameras"])
+            if text["params_file"]
+            else AllSettings()
         )
         played = {"max_delay": 0} if text["input"] else {}
         return settings.update(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,10 @@ class AllSettings:
 
     def update(self, values: Mapping[str, Any]) -> AllSettings:
         """Give each value to every node that has a setting of its name."""
-        nodes = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         return AllSettings(
             **{
                 name: node.update({key: value for key, value in values.items() if node.takes(key)})
-                for name, node in nodes.items()
+                for name, node in vars(self).items()
             }
         )
 
@@ -45,12 +44,15 @@ class AllSettings:
         )
 
     @classmethod
-    def load(cls, path: Path, namespace: str | None = None, camera: str = "") -> AllSettings:
+    def load(
+        cls, path: Path, namespace: str | None = None, camera: str = "", cameras: str = ""
+    ) -> AllSettings:
         """Read a ROS 2 parameter file for the nodes of one namespace; by default its only one.
 
         The detectors of one `camera` among several also take the sections of that name under it.
+        `cameras` overrides the file's names for them all.
         """
         try:
-            return cls(**read_nodes(path, namespace, camera))
+            return cls(**read_nodes(path, namespace, camera, cameras))
         except (OSError, InputError) as error:
             raise InputError(f"{path}: {error}") from error

@@ -13,6 +13,7 @@ from usv_obstacle_detection.settings.base import S, check_value, split_list
 from usv_obstacle_detection.settings.nodes import ALL_SETTINGS, NODES, FinderSettings
 
 log = logging.getLogger(__name__)
+FINDER = "corridor_finder"
 # Names that other packages use too, so that they do not show a section to be ours.
 COMMON_NAMES = {
     "autostart",
@@ -39,21 +40,36 @@ COMMON_NAMES = {
 }
 
 
-def read_nodes(path: Path, namespace: str | None, camera: str) -> dict[str, Any]:
-    """Each node's settings, by its name."""
+def read_nodes(path: Path, namespace: str | None, camera: str, named: str) -> dict[str, Any]:
+    """Each node's settings, by its name. `named` are the cameras, if not the file's own."""
     entries = [entry for entry in read_entries(path) if _is_for_us(entry)]
-    space = _find_namespace(entries) if namespace is None else namespace.strip("/")
-    nodes: dict[str, Any] = {}
-    for node, defaults in NODES.items():
-        names = _name_node(node, space, [] if node == "corridor_finder" else [camera])
-        nodes[node] = _apply(defaults, [e for e in entries if any(map(e.matches, names))])
-    cameras = nodes["corridor_finder"].camera_names
-    ours = [name for node in NODES for name in _name_node(node, space, cameras)]
-    for entry in [] if camera else entries:
-        if not any(map(entry.matches, ours)):
-            problem = f"{entry.name} is not used: /{entry.node} is in another namespace"
-            log.warning("%s: line %d: %s", path, entry.line, problem)
-    return nodes
+    lists = [named] if named else [str(e.value) for e in entries if e.name == "cameras"]
+    cameras = [name for text in lists for name in split_list(text)]
+    # Under a wildcard, a name with a dot may be another package's.
+    entries = [
+        e
+        for e in entries
+        if not e.node.endswith("*") or e.name.rpartition(".")[0] in ("", *cameras)
+    ]
+    space = _find_namespace(entries, cameras) if namespace is None else namespace.strip("/")
+    used = {entry for node in NODES for entry in _select(entries, node, space, cameras)}
+    for entry in [] if camera else [entry for entry in entries if entry not in used]:
+        problem = f"line {entry.line}: {entry.name} is not used"
+        if any(map(entry.matches, _name_node(FINDER, space, cameras))):
+            raise InputError(f"{problem}: all cameras share one {FINDER}, so give it to that node")
+        log.warning("%s: %s: /%s is in another namespace", path, problem, entry.node)
+    return {node: _apply(NODES[node], _select(entries, node, space, [camera])) for node in NODES}
+
+
+def _select(entries: list[Entry], node: str, space: str, cameras: list[str]) -> list[Entry]:
+    """Those that reach a node. Under a wildcard, it takes only the names that it knows."""
+    names = _name_node(node, space, [] if node == FINDER else cameras)
+    return [
+        entry
+        for entry in entries
+        if any(map(entry.matches, names))
+        and (not entry.node.endswith("*") or NODES[node].takes(entry.name))
+    ]
 
 
 def _name_node(node: str, space: str, cameras: list[str]) -> list[str]:
@@ -76,7 +92,7 @@ def _is_for_us(entry: Entry) -> bool:
                 f"line {entry.line}: there is no parameter {entry.name!r}; "
                 f"did you mean {nearest[0]!r}?"
             )
-        return entry.name in ALL_SETTINGS
+        return any(settings.takes(entry.name) for settings in NODES.values())
     nearest = difflib.get_close_matches(node.lower(), NODES, 1, 0.8)
     if entry.name in ALL_SETTINGS and (nearest or entry.name not in COMMON_NAMES):
         owner = nearest or [n for n in NODES if entry.name in NODES[n].names()]
@@ -86,13 +102,7 @@ def _is_for_us(entry: Entry) -> bool:
     return False
 
 
-def _find_namespace(entries: list[Entry]) -> str:
-    cameras = [
-        name
-        for entry in entries
-        if entry.name == "cameras"
-        for name in split_list(str(entry.value))
-    ]
+def _find_namespace(entries: list[Entry], cameras: list[str]) -> str:
     paths = (
         [part for part in entry.node.split("/")[:-1] if "*" not in part and part not in cameras]
         for entry in entries
@@ -114,8 +124,6 @@ def _apply(settings: S, entries: list[Entry]) -> S:
     known = {entry.name: entry for entry in settings.entries()}
     for entry in entries:
         name = entry.name.rpartition(".")[2] if isinstance(settings, FinderSettings) else entry.name
-        if name not in known and entry.node.endswith("*"):
-            continue
         try:
             if name not in known:
                 raise InputError(settings.describe_misspelt(entry.name))
