@@ -254,3 +254,21 @@ def test_only_the_ros_subpackage_imports_ros():
     assert {
         path.parent.name for path in package.rglob("*.py") if importing.search(path.read_text())
     } == {"ros"}
+
+
+@pytest.mark.parametrize(
+    ("command", "out", "old"),
+    [
+        ("adapt", "mine.safetensors", "mine.safetensors"),
+        ("fit-boats", "boats.json", "boats.json"),
+        ("hull", "hull.png", "hull.png"),
+        ("hull", "hull.png", "hull_preview.jpg"),
+        ("evaluate", ".", "scores.json"),
+        ("evaluate", ".", "report.html"),
+    ],
+)
+def test_no_command_replaces_a_file_unasked(tmp_path, command, out, old):
+    (tmp_path / old).write_text("mine")
+    with pytest.raises(InputError, match=f"{old} exists.*--overwrite"):
+        cli(command, ROOT / "test/version_1/scribbles", "--out", tmp_path / out)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -116,13 +116,13 @@ def adapt(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fine-tune the network from strokes and boxes. Weights are written only if they are better."""
+    options.check_new(out, overwrite)
     import torch
 
     from usv_obstacle_detection.annotation.scribbles import Scribbles
     from usv_obstacle_detection.detection.weights import Weights
     from usv_obstacle_detection.training import adaptation
 
-    options.check_new(out, overwrite)
     torch.set_num_threads(max(1, torch.get_num_threads() - 1))  # one core makes the crops
     outcome = adaptation.adapt(Scribbles(folder), Weights.load(weights), steps, seed, workers=1)
     rows = {
