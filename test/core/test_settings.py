@@ -5,7 +5,7 @@ import yaml
 
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.ros.dds import NEW_VARIABLE, OLD_VARIABLE, RANGE, choose_dds_environment
-from usv_obstacle_detection.ros.launching import Plan
+from usv_obstacle_detection.ros.launching import ARGUMENTS, Plan, choose_arguments
 from usv_obstacle_detection.settings import AllSettings
 
 CONFIG = Path(__file__).parents[2] / "config"
@@ -172,3 +172,15 @@ def test_only_what_reaches_no_node_is_said_to_be_unused(tmp_path, caplog):
     assert [name for name in finder if "." in name] == ["port.camera_yaw"]
     (warning,) = caplog.messages
     assert "line 10: boat_beam is not used: /tender/corridor_finder" in warning
+
+
+def test_a_neighbours_launch_argument_is_ours_only_if_it_is_passed_to_us():
+    theirs = {"device": "/dev/video0", "params_file": "nav2.yaml", "autostart": "false"}
+    values = {name: default for name, (default, _) in ARGUMENTS.items()} | theirs
+    values |= {"camera_height": "2", "input": "only the replay's", "map": "lake.yaml"}
+    given, foreign = choose_arguments(ARGUMENTS, values, {"autostart"})
+    assert foreign == {"device": "/dev/video0", "params_file": "nav2.yaml"}
+    assert "input" not in given
+    nodes = launched(**given)
+    assert nodes["obstacle_detector"]["parameters"] == [{"autostart": False, "use_sim_time": False}]
+    assert nodes["corridor_finder"]["parameters"][0]["camera_height"] == 2

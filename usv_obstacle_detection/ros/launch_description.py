@@ -26,8 +26,8 @@ from usv_obstacle_detection.ros.launching import (
     ARGUMENTS,
     PACKAGE,
     REPLAY_ARGUMENTS,
-    SHARED_ARGUMENTS,
     Plan,
+    choose_arguments,
 )
 
 
@@ -51,16 +51,12 @@ def describe_launch(replay: bool) -> LaunchDescription:
     arguments = ARGUMENTS | (REPLAY_ARGUMENTS if replay else {})
 
     def start(context: LaunchContext) -> list[Any]:
-        given = {name: context.launch_configurations[name] for name in arguments}
-        passed = _find_passed(context)
-        foreign = [
-            name
-            for name in sorted(SHARED_ARGUMENTS & given.keys())
-            if passed is not None and name not in passed and given[name] != arguments[name][0]
-        ]
+        given, foreign = choose_arguments(
+            arguments, context.launch_configurations, _find_passed(context)
+        )
         actions: list[Any] = [
-            LogInfo(msg=f"{PACKAGE} ignores {name}:={given.pop(name)}, which was not passed to it")
-            for name in foreign
+            LogInfo(msg=f"{PACKAGE} ignores {name}:={value}, which was not passed to it")
+            for name, value in foreign.items()
         ]
         profiles = Path(get_package_share_directory(PACKAGE), "config", "dds")
         plan = Plan(

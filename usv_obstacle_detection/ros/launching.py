@@ -55,6 +55,24 @@ SHARED_ARGUMENTS = {
 }
 
 
+def choose_arguments(
+    declared: Mapping[str, tuple[str, str]], values: Mapping[str, str], passed: set[str] | None
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Of the `values` of all launch files, ours, and those of a neighbour that have our names.
+
+    `passed` names those that were given to our own inclusion, if that is known.
+    """
+    foreign = {
+        name: values[name]
+        for name, (default, _) in declared.items()
+        if name in SHARED_ARGUMENTS
+        and passed is not None
+        and name not in passed
+        and values[name] != default
+    }
+    return {name: values[name] for name in declared if name not in foreign}, foreign
+
+
 def _parse_value(name: str, text: str) -> Any:
     try:
         return (
