@@ -1,6 +1,7 @@
 import json
 import pickle
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -62,6 +63,12 @@ def test_damaged_weights_are_refused(tmp_path, damage):
     (path := tmp_path / "w").write_bytes(damage(SHIPPED[DEFAULT_PEN].read_bytes()))
     with pytest.raises(InputError, match="damaged"):
         ObstacleDetector(weights=path)
+
+
+def test_weights_with_heads_but_no_second_look_are_refused(tmp_path):
+    replace(Weights.load(None), band_graph=b"").save(tmp_path / "w")
+    with pytest.raises(InputError, match="onnx_band"):
+        Weights.load(tmp_path / "w")
 
 
 def test_loading_runs_no_code_from_the_file(tmp_path):

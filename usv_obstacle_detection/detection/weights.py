@@ -62,7 +62,11 @@ class Weights:
                 raise InputError(f"{path}: format {about['version']} needs a newer release")
             if about["crc32"] != _checksum(tensors):
                 raise InputError(f"{path}: the weights file is damaged (its checksum is wrong)")
-            graphs = tensors.pop("onnx").tobytes(), bytes(tensors.pop("onnx_band", b""))
+            has_heads = any(name.startswith("things.") for name in tensors)
+            graphs = (
+                bytes(tensors.pop("onnx")),
+                bytes(tensors.pop("onnx_band")) if has_heads else b"",
+            )
             fits = tuple(about["score_weights"]), tuple(about.get("thing_weights", ()))
             weights = cls(about["architecture"], tensors, *graphs, *fits)
         except (SafetensorError, KeyError, TypeError, OSError, json.JSONDecodeError) as error:
