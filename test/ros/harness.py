@@ -41,11 +41,17 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _spaces = itertools.count()
 
 
-def wait(condition, what="it", seconds=DEADLINE):
+def poll(condition, seconds):
+    """The condition's value, as soon as it is true or the time is up."""
     end = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < end, f"waited in vain for {what}"
+    while not (result := condition()) and time.monotonic() < end:
         time.sleep(0.01)
+    return result
+
+
+def wait(condition, what="it", seconds=DEADLINE):
+    result = poll(condition, seconds)
+    assert result, f"waited in vain for {what}"
     return result
 
 
@@ -183,9 +189,7 @@ class Harness:
         wait(client.service_is_ready, name)
         for _ in range(5):  # the first reply is lost if the server has not yet found the client
             future = client.call_async(kind.Request(**fields))
-            end = time.monotonic() + 5
-            wait(lambda f=future, e=end: f.done() or time.monotonic() > e)
-            if future.done():
+            if poll(future.done, 5):
                 return future.result()
         raise AssertionError(f"no reply from {name}")
 

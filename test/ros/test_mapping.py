@@ -1,8 +1,6 @@
-import time
-
 import numpy as np
 import pytest
-from harness import publish_mountings, stamp_of, wait
+from harness import poll, publish_mountings, stamp_of, wait
 from support import gate, rendered
 
 from usv_obstacle_detection.messages import build
@@ -37,13 +35,7 @@ def test_two_cameras_map_a_gate_through_the_nodes_from_tf_alone(ros):
                 f"{side}/image",
                 build.image(build.header(frame.stamp, frame.frame_id), frame.read()),
             )
-        end = time.monotonic() + 1
-        wait(
-            lambda: (
-                views[0].stamp in map(stamp_of, ros.heard["corridors"][-3:])
-                or time.monotonic() > end
-            )
-        )
+        poll(lambda: views[0].stamp in map(stamp_of, ros.heard["corridors"][-3:]), 1)
         return ros.heard["corridors"][-1] if ros.heard["corridors"] else None
 
     moments = iter(np.arange(0, 60, 0.2).tolist())

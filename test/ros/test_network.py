@@ -5,7 +5,7 @@ import time
 
 import cv2
 import pytest
-from harness import wait
+from harness import poll, wait
 from support import LIMIT, rippled
 
 from usv_obstacle_detection.messages import build
@@ -33,9 +33,9 @@ def test_720p_frames_of_a_default_camera_arrive(ros, frame, reliable):
     time.sleep(0.5)
     answers, start = ros.heard["sea_edge"], len(ros.heard["sea_edge"])
     for index in range(100):
-        before, end = len(answers), time.monotonic() + 1
+        before = len(answers)
         ros.send("image", build.image(ros.head(), frames[index % 3]))
-        wait(lambda b=before, e=end: len(answers) > b or time.monotonic() > e)
+        poll(lambda b=before: len(answers) > b, 1)
         if index + 1 - (len(answers) - start) > 1:
             break
     assert len(answers) - start >= 99

@@ -1,11 +1,10 @@
 """The map's trials through the nodes: drifting odometry, a biased IMU, and TF alone."""
 
 import os
-import time
 
 import numpy as np
 import pytest
-from harness import publish_mountings, stamp_of, wait
+from harness import poll, publish_mountings, stamp_of, wait
 
 from usv_obstacle_detection.benchmarks import gate_trials
 from usv_obstacle_detection.messages import build
@@ -28,12 +27,7 @@ def relay(ros, result, patience=40):
                 bytes(typestore().serialize_cdr(message, kind))
             )
     ros.send("image", build.image(build.header(frame.stamp, frame.frame_id), result.bgr))
-    end = time.monotonic() + patience
-    wait(
-        lambda: (
-            frame.stamp in map(stamp_of, ros.heard["corridors"][heard:]) or time.monotonic() > end
-        )
-    )
+    poll(lambda: frame.stamp in map(stamp_of, ros.heard["corridors"][heard:]), patience)
 
 
 @pytest.fixture
