@@ -1,4 +1,4 @@
-"""Intervals along the image's x axis."""
+"""Intervals along an axis, such as the image's x."""
 
 from __future__ import annotations
 
@@ -37,3 +37,9 @@ def coverage(intervals: ArrayLike, width: float) -> float:
 def shared_length(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Of each interval of `a` with the same row of `b`."""
     return (np.minimum(a[:, 1], b[:, 1]) - np.maximum(a[:, 0], b[:, 0])).clip(0)
+
+
+def number_repeats(values: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending `values`, each repeated by its count, and each copy's number from 0."""
+    copies = np.repeat(values, counts)
+    return copies, np.arange(len(copies)) - np.searchsorted(copies, copies)

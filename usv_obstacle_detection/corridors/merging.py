@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from usv_obstacle_detection.core.intervals import number_repeats
 from usv_obstacle_detection.geometry.frames import wrap_angle
 from usv_obstacle_detection.geometry.observation import (
     ALL_ROUND,
@@ -77,8 +78,7 @@ def _join_sweeps(sweeps: list[Sweep], views: _Views) -> Sweep:
     values[3] *= -1  # within one camera, the farthest counts
     counts = np.abs(beams[1:] - beams[:-1]) * (cameras[1:] == cameras[:-1])
     if len(steps := np.flatnonzero(counts > 1)):  # the shadow behind a near thing
-        index = np.repeat(steps, counts[steps])
-        within = np.arange(len(index)) - np.searchsorted(index, index)
+        index, within = number_repeats(steps, counts[steps])
         values = np.hstack([values, np.minimum(values[:, index], values[:, index + 1])])
         beams = np.concatenate([beams, np.minimum(beams[index], beams[index + 1]) + within])
         cameras = np.concatenate([cameras, cameras[index]])

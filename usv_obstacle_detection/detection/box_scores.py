@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import expit
 
 from usv_obstacle_detection.detection.outline import Outline
 
@@ -25,4 +26,4 @@ def gather_evidence(water_odds: np.ndarray, found: Outline) -> np.ndarray:
 
 
 def score_boxes(rows: np.ndarray, weights: tuple[float, ...]) -> np.ndarray:
-    return 1 / (1 + np.exp(-rows @ (weights or UNCALIBRATED)))
+    return expit(rows @ (weights or UNCALIBRATED))

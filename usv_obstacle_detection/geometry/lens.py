@@ -117,8 +117,7 @@ class Lens:
     def rays(self, points: np.ndarray) -> np.ndarray:
         """N x 2 points -> N x 3 unit rays in the optical frame."""
         rays = np.ones((3, len(points)))  # a row a coordinate, which NumPy is faster on
-        rays[:2] = points.T
-        rays[:2] = (rays[:2] - self.centre[:, None]) / self.focal[:, None]
+        rays[:2] = (points.T - self.centre[:, None]) / self.focal[:, None]
         if self.fisheye:
             radius = np.hypot(*rays[:2]).clip(1e-12)
             angle = np.interp(radius, self._fisheye_radii(), _ANGLES)

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.intervals import number_repeats
 from usv_obstacle_detection.core.scene import EdgeEnd, SeaEdge
 from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep, to_beams
 from usv_obstacle_detection.geometry.ranging import Ranger
@@ -61,10 +62,8 @@ def _sample_edge(edge: SeaEdge) -> tuple[np.ndarray, np.ndarray]:
     rises = rows[1:] - rows[:-1]
     steps = np.flatnonzero(np.abs(rises) > step)
     counts = (np.abs(rises[steps]) // step).astype(int) + 1
-    index = np.repeat(steps, counts)
-    share = (np.arange(len(index)) - np.repeat(np.cumsum(counts) - counts, counts)) / np.repeat(
-        counts - 1, counts
-    )
+    index, within = number_repeats(steps, counts)
+    share = within / np.repeat(counts - 1, counts)
     x = np.concatenate([columns + 0.5, (index + 1) * step])
     y = np.concatenate([rows, rows[index] + share * rises[index]])
     return np.column_stack([x, y]), np.concatenate([columns, columns[index + (rises[index] > 0)]])

@@ -101,13 +101,12 @@ def draw_scene(bgr: np.ndarray, scene: Scene, max_width: int | None = None) -> n
     for index in np.argsort(-found.scores):
         box, name, colour = found.xyxy[index] * scale, found.classes[index], found.colours[index]
         _box(picture, box + [-1, -1, 1, 1], PAINTS.get(colour, AMBER))
+        if found.scores[index] < LABELLED:
+            continue
         text = colour or (f"{found.scores[index]:.1f}" if name == OBSTACLE_CLASS else name)
         width, height = cv2.getTextSize(text, FONT, _choose_font_scale(picture), 1)[0]
         room = np.array([box[0], box[1] - 4 - height, box[0] + width, box[1] - 4])
-        if (
-            found.scores[index] >= LABELLED
-            and not box_intersections(room[None], np.array(written)).any()
-        ):
+        if not box_intersections(room[None], np.array(written)).any():
             _text(picture, text, room[0], room[3])
             written.append(room)
     return picture

@@ -27,7 +27,7 @@ from usv_obstacle_detection.evaluation.boxed import match_boxes
 from usv_obstacle_detection.training.crops import Crops, Pool
 from usv_obstacle_detection.training.examples import Example
 from usv_obstacle_detection.training.export import default_weights
-from usv_obstacle_detection.training.loop import optimise
+from usv_obstacle_detection.training.loop import blend, optimise
 from usv_obstacle_detection.training.rendered import render_frames
 from usv_obstacle_detection.training.rescaling import rescale
 
@@ -172,10 +172,9 @@ def adapt(
             pen, crops, max(1, steps // ROUNDS), LEARNING_RATE, workers, fixed_norms=True
         )
         if turn == ROUNDS - 1:
-            for name, value in pen.named_parameters():
-                # Strokes alone teach nothing of classes and colours.
-                unasked = name.startswith("things.") and not any(len(f.things) for f in frames)
-                value.data.lerp_(start[name], 1.0 if unasked else KEPT)
+            blend(pen, start, KEPT)
+            if not any(len(f.things) for f in frames):  # strokes teach no classes or colours
+                blend(pen, {n: v for n, v in start.items() if n.startswith("things.")}, 1)
         adapted = replace(
             default_weights(pen, crops.pick_frames(12)),
             score_weights=weights.score_weights,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import cv2
@@ -123,3 +123,10 @@ def optimise(
             saver.save(step + 1)
     assert isinstance(average.module, Pen)
     return average.module.cpu().eval()
+
+
+def blend(pen: Pen, old: Mapping[str, torch.Tensor], share: float) -> None:
+    """Move each of the PEN's values that `old` names by that share of the way back to it."""
+    for name, value in pen.state_dict().items():
+        if name in old and value.is_floating_point():
+            value.lerp_(old[name], share)

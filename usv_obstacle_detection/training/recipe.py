@@ -14,7 +14,7 @@ from usv_obstacle_detection.detection.networks.pen import Pen, load_pretrained_p
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.training.corpus import gather_crops
 from usv_obstacle_detection.training.export import default_weights
-from usv_obstacle_detection.training.loop import optimise
+from usv_obstacle_detection.training.loop import blend, optimise
 from usv_obstacle_detection.training.rescaling import rescale
 
 LEARNING_RATE = 2e-3
@@ -62,7 +62,5 @@ def train_pen(
         )
     if start and start.finds_things:
         rescale(pen, samples)
-        for name, value in pen.state_dict().items():
-            if value.is_floating_point():
-                value.lerp_(before[name], KEPT)
+        blend(pen, before, KEPT)
     return default_weights(pen, crops.pick_frames(RANGE_FRAMES))

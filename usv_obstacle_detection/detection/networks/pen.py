@@ -92,8 +92,8 @@ def _thing_head(inputs: int, hidden: int) -> nn.Sequential:
 class Pen(nn.Module):
     """N x 3 x H x W (BGR less GREY) -> regions, as in `pen_em`, and things, as in `centres`.
 
-    H and W are multiples of 32. A `close` look, at the band, does without the coarsest stage.
-    Weights of format 1 have neither that look nor heads for things.
+    H and W are multiples of 32, or of 16 for a `close` look, at the band, which does without the
+    coarsest stage. Weights of format 1 have neither that look nor heads for things.
     """
 
     def __init__(self, finds_things: bool = True) -> None:
@@ -148,7 +148,7 @@ class Pen(nn.Module):
 class CloseLook(nn.Module):
     """All that the second look needs: the small things."""
 
-    def __init__(self, pen: Pen) -> None:
+    def __init__(self, pen: nn.Module) -> None:
         super().__init__()
         self.pen = pen
 

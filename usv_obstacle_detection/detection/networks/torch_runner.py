@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from usv_obstacle_detection.detection.networks.architectures import build_network
-from usv_obstacle_detection.detection.networks.pen import CloseLook, ConvNorm, Pen, as_input
+from usv_obstacle_detection.detection.networks.pen import CloseLook, ConvNorm, as_input
 from usv_obstacle_detection.detection.weights import Weights
 
 Capture = tuple[torch.cuda.CUDAGraph, torch.Tensor, list[torch.Tensor]]
@@ -21,13 +21,14 @@ class TorchRunner:
         for layer in list(self._network.modules()):
             if isinstance(layer, ConvNorm):
                 layer.fold()
+        self._close_look = CloseLook(self._network)
         self._captures: dict[tuple[bool | int, ...], Capture] = {}
         self.device = f"{device} (torch)"
 
     def _forward(self, bgr: torch.Tensor, close: bool) -> list[torch.Tensor]:
-        network = self._network
-        look = CloseLook(network) if close and isinstance(network, Pen) else network
-        outputs = look(as_input(bgr[None]).to(self._dtype))
+        outputs = (self._close_look if close else self._network)(
+            as_input(bgr[None]).to(self._dtype)
+        )
         return [
             o[0].float().contiguous() for o in (outputs if isinstance(outputs, list) else [outputs])
         ]
