@@ -8,7 +8,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import LEVEL, METRES, clear_ahead, quaternion, rendered, rippled
+from support import (
+    LEVEL,
+    METRES,
+    clear_ahead,
+    flat_sea,
+    project_buoy,
+    quaternion,
+    rendered,
+    rippled,
+)
 
 from usv_obstacle_detection.core.camera_watch import Arrival
 from usv_obstacle_detection.core.detections import Detections
@@ -156,6 +165,11 @@ def test_no_corridor_lies_in_the_blind_zone(detector):
     assert not high.corridors and "comes into view only at" in high.reason
     masked = ObstacleDetector(hull=[(0.2, 1), (0.4, 0.57), (0.6, 0.57), (0.8, 1)])
     assert not clear_ahead(look(masked(rendered().bgr), LEVEL))
+
+
+def test_a_buoy_whose_foot_is_below_the_picture_keeps_its_margin_with_no_map():
+    top = project_buoy(1.5, 0.95, size=0.4).clip(0, [1280, 720] * 2)
+    assert not clear_ahead(look(SimpleNamespace(edge=flat_sea(), obstacles=[top]), LEVEL))
 
 
 def reasons(frames):

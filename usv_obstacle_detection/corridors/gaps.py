@@ -24,6 +24,7 @@ SHORTEST = 3.0  # metres; a way that is clear for less is no corridor
 MAX_BLIND = 0.5  # share of look_ahead that may lie in the blind zone
 MIN_SEEN = 1.0  # metres of a corridor that must lie beyond the blind zone
 CUT_OFF = 1.03  # times the blind zone's range, within which a thing touches it
+LIKELY_FOOT = 0.75  # likewise, where such a thing most likely stands: halfway to its least range
 TIERS = np.array([0.7, 1.0])  # shares of look_ahead at which one corridor ends and the next begins
 
 
@@ -76,13 +77,13 @@ def find_metric_corridors(
     if len(things.best):
         middles = things.spans.mean(axis=1)
         halves = (things.spans[:, 1] - things.spans[:, 0] + BEAM) / 2
-        first_seen = np.interp(
-            things.spans, water.bearings, np.where(unseen, 0, water.blind), 0, 0
-        ).max(axis=1)
+        first_seen = np.interp(things.spans, water.bearings, np.where(unseen, 0, water.blind), 0, 0)
         best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
+        cut = things.best < CUT_OFF * first_seen.mean(axis=1)  # its foot is below the picture
+        best = np.where(cut, np.minimum(best, LIKELY_FOOT * first_seen.mean(axis=1)), best)
         more = _limit(
             *_to_sin_cos(np.abs(wrap_angle(middles[:, None] - water.bearings)) - halves[:, None]),
-            _reach_in(things.near, things.best, first_seen),
+            _reach_in(things.near, things.best, first_seen.max(axis=1)),
             np.where(believed, best, FAR),
             settings,
         )
