@@ -5,9 +5,10 @@ import cv2
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from support import METRES, quaternion, rendered, renderer
+from support import METRES, flat_sea, project_buoy, quaternion, rendered, renderer
 
 from usv_obstacle_detection.benchmarks import sea_trials
+from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
@@ -193,3 +194,13 @@ def test_the_example_helm_gets_through_where_steering_straight_does_not():
     figures = sea_trials.voyage_figures(range(3))
     assert (figures["arrivals"], figures["collisions"]) == (3, 0)
     assert figures["collisions when steering straight"] == 2
+
+
+def test_a_thing_that_has_left_the_view_gives_its_id_to_no_other():
+    finder = CorridorFinder(METRES)
+    for step in range(16):
+        boxes = [project_buoy(5, -4)] if step < 10 else []
+        (gone,) = finder(step / 10, flat_sea(), Detections.of(boxes, 0.95)).tracks
+    tracks = finder(1.6, flat_sea(), Detections.of([project_buoy(6.4, -0.5)], 0.3)).tracks
+    (new,) = [track for track in tracks if not track.unseen]
+    assert new.id != gone.id and not new.confirmed

@@ -13,7 +13,6 @@ from support import (
     METRES,
     clear_ahead,
     flat_sea,
-    project_buoy,
     quaternion,
     rendered,
     rippled,
@@ -168,7 +167,7 @@ def test_no_corridor_lies_in_the_blind_zone(detector):
 
 
 def test_a_buoy_whose_foot_is_below_the_picture_keeps_its_margin_with_no_map():
-    top = project_buoy(1.5, 0.95, size=0.4).clip(0, [1280, 720] * 2)
+    top = [110, 690, 200, 720]  # of a cone that stands 1.5 m ahead and 0.95 m to port
     assert not clear_ahead(look(SimpleNamespace(edge=flat_sea(), obstacles=[top]), LEVEL))
 
 

@@ -24,6 +24,7 @@ SCORE_RANGE = 0.2, 0.99  # beyond which one look tells no more
 FRESH_LOOK = 0.1  # seconds after which a frame is new evidence; a whitecap outlasts shorter gaps
 COAST, MIN_COAST = 1.5, 0.25  # seconds that a track outlives its last sighting: at most, at least
 COASTING_SPEED = 2.0  # m/s at which an unseen thing may come nearer
+MAX_STRAY = 0.25  # radians from where an unseen thing should be, within which it is found again
 MAX_TRACKS = 64  # the nearest; farther things still block, untracked
 WIDE = 0.08  # radians to each side; a box this wide may well be several things
 GATE = 14.0  # squared Mahalanobis distance
@@ -70,7 +71,8 @@ class Tracker:
     def update(self, observation: Observation) -> np.ndarray:
         """Returns, for each of its things, whether it is believed."""
         time, heading, things = observation.time, observation.heading, observation.things
-        seconds, self._time = time - self._time, time
+        previous, self._time = self._time, time
+        seconds = time - previous
         targets = self._predict(seconds, observation)
         nearest = np.argsort(things.best)[:MAX_TRACKS]
         seen = things.pick(nearest)
@@ -101,6 +103,11 @@ class Tracker:
             )
             ** 2
         )
+        strayed = (
+            np.abs(wrap_angle(measured[:, 0] - targets["filters"][:, 0, :1]))
+            > MAX_STRAY + half_spans
+        )
+        costs[strayed & (targets["last_seen"][:, None] < previous)] = NO_MATCH
         rows, matched = _assign(targets, measured, noise, half_spans, costs)
         known = targets.take(rows)
         bearings = known["filters"][:, 0, 0]
