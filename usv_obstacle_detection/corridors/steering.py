@@ -12,6 +12,7 @@ MAX_TURN = 0.5  # radians a second
 SLACK = 0.07  # radians kept from a corridor's sides, where it is wide enough
 GENTLE = 0.18  # radians off the bow beyond which the boat slows, to turn on the spot
 ABEAM = 1.2  # radians off the bow from which a boat with a map turns to its goal first
+CROWDED = 0.3  # radians of room on a side, under which what bounds it will pass close
 PASSING = 3.0  # metres run before turning in on the side where something was last in the way
 LASTING = 0.3  # seconds after which a thing in the way is taken for more than a sparkle
 
@@ -79,7 +80,7 @@ class Helm:
         speed = CRUISE * float(np.interp(abs(heading), [GENTLE, 1.5 * GENTLE], [1, 0]))
         self._closed *= speed == 0
         for way, room in ((1.0, chosen.left_bearing), (-1.0, -chosen.right_bearing)):
-            self._crowded[way] = self._crowded[way] + seconds if room < GENTLE else 0
+            self._crowded[way] = self._crowded[way] + seconds if room < CROWDED else 0
             lasting = self._crowded[way] > LASTING
             self._passing[way] = PASSING if lasting else self._passing[way] - speed * seconds
         return speed, float(np.clip(1.5 * heading, -MAX_TURN, MAX_TURN))
