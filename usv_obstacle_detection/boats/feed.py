@@ -5,9 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from usv_obstacle_detection.core.boxes import MAX_BOXES, box_iou, check_boxes
+from usv_obstacle_detection.core.boxes import MAX_BOXES, box_iou, check_boxes, scale_between
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import BoatSettings
@@ -86,7 +84,7 @@ class DetectionFeed:
         check_boxes(boxes.xyxy, "detections")
         own = self.settings.detections_width or size[0], self.settings.detections_height or size[1]
         in_shares = len(boxes) and boxes.xyxy.max() <= MAX_SHARE
-        xyxy = boxes.xyxy * np.tile(np.divide(size, (1, 1) if in_shares else own), 2)
+        xyxy = boxes.xyxy * scale_between((1, 1) if in_shares else own, size)
         if (xyxy[:, :2] > size).any():
             raise InputError(
                 f"detections lie outside the {size[0]}x{size[1]} frame; "

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -80,3 +82,8 @@ def warp_boxes(xyxy: np.ndarray, affine: np.ndarray) -> np.ndarray:
 def box_sides(xyxy: np.ndarray) -> np.ndarray:
     """The root of each box's area."""
     return np.sqrt((xyxy[..., 2] - xyxy[..., 0]) * (xyxy[..., 3] - xyxy[..., 1]))
+
+
+def scale_between(source: Sequence[int], target: Sequence[int]) -> np.ndarray:
+    """What boxes are multiplied by, from a picture of one width and height to that of another."""
+    return np.array([target[0] / source[0], target[1] / source[1]] * 2)

@@ -110,10 +110,10 @@ class Scene:
     @cached_property
     def labels(self) -> np.ndarray:
         """H x W uint8: 0 obstacle, 1 water, 2 sky, 4 unknown."""
-        rows = len(self.coarse_labels)
-        size = (self.edge.width, rows)
-        wide = cv2.resize(self.coarse_labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        labels = wide[source_cells(rows, self.edge.height)]
+        labels = self.coarse_labels
+        for pixels in (self.edge.width, self.edge.height):  # copying whole rows beats resizing
+            labels = cv2.transpose(labels)
+            labels = labels[source_cells(len(labels), pixels)]
         for x1, y1, x2, y2 in self.small_xyxy.astype(int).tolist():
             labels[y1:y2, x1:x2][_make_oval(y2 - y1, x2 - x1)] = OBSTACLE
         return labels

@@ -29,7 +29,7 @@ def place_band(water: np.ndarray, width: int, height: int) -> tuple[np.ndarray, 
         offsets = y - slope * (x - width / 2)
         far = offsets <= _median(offsets) + height / len(water)
     along = np.array([1, slope]) / np.hypot(1, slope)
-    length = int(np.clip(width, min(SHORTEST, 2 * width), LONGEST) + 31) // 32 * 32
+    length = (min(max(width, min(SHORTEST, 2 * width)), LONGEST) + 31) // 32 * 32
     step = width / along[0] / length
     linear = step * np.array([along, [-along[1], along[0]]]).T
     origin = np.array([width / 2, _median(offsets[far])]) - linear @ (length / 2, ABOVE * ROWS)
@@ -44,7 +44,7 @@ def _median(values: np.ndarray) -> float:
 def cut_band(bgr: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     if (step := np.hypot(*to_frame[:, 0])) >= 2:  # shrink the rows that it needs, against aliasing
         corners = to_frame[1] @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1] * 4]
-        top = int(np.clip(corners.min(), 0, len(bgr) - 2))
+        top = min(max(int(corners.min()), 0), len(bgr) - 2)
         strip = bgr[top : max(top + 2, int(corners.max()) + 2)]
         shrink = 2 ** int(np.log2(step))
         small = (max(1, strip.shape[1] // shrink), max(1, len(strip) // shrink))

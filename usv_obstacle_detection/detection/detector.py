@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from usv_obstacle_detection.core.boxes import box_centres, box_sides
+from usv_obstacle_detection.core.boxes import box_centres, box_sides, scale_between
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.images import detect_upright, resize
 from usv_obstacle_detection.core.labels import UNKNOWN
@@ -113,7 +113,7 @@ class ObstacleDetector:
         water_odds, labels = _label(answer, grid)
         if (lost := _find_grey_fill(small)) is not None:
             labels[cv2.resize(lost, grid) > 0] = UNKNOWN
-        things, to_cells = answer.things, np.tile(np.divide(grid, (width, height)), 2)
+        things, to_cells = answer.things, scale_between((width, height), grid)
         if (hull := self.hull.cells((width, height), grid) if self.hull else None) is not None:
             hull = hull[::-1, ::-1] if turned else hull
             np.putmask(labels, hull, UNKNOWN)

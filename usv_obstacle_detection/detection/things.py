@@ -8,7 +8,12 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from usv_obstacle_detection.core.boxes import box_intersections, box_sides, warp_boxes
+from usv_obstacle_detection.core.boxes import (
+    box_intersections,
+    box_sides,
+    scale_between,
+    warp_boxes,
+)
 from usv_obstacle_detection.core.detections import (
     BOAT,
     BUOY,
@@ -56,7 +61,7 @@ def gather_peaks(
     whole: list[np.ndarray], band: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]
 ) -> Peaks:
     """`whole` and `band` are the heads' outputs, and `to_frame` is the band's map."""
-    scale = np.tile(np.divide(size, whole[0].shape[:0:-1]) / LEVELS[0].stride, 2)
+    scale = scale_between(whole[0].shape[:0:-1], size) / LEVELS[0].stride
     found = [find_peaks(output, level) for output, level in zip(whole, LEVELS, strict=True)]
     xyxy, channels = find_peaks(band, LEVELS[0])
     uncut = (xyxy[:, 1] > 0) & (xyxy[:, 3] < LEVELS[0].stride * band.shape[1] - 1)
@@ -93,7 +98,7 @@ def select_things(
     colours = softmax(channels[:, centres.COLOUR], axis=1)
     person, boat = (classes.argmax(axis=1) == CLASSES.index(name) for name in (PERSON, BOAT))
     aboard = (person[:, None] & boat) | (boat[:, None] & person)  # two things, however they overlap
-    cells = xyxy * np.tile(np.divide(water.shape[::-1], size), 2)
+    cells = xyxy * scale_between(size, water.shape[::-1])
     sums = cv2.integral(water.view(np.uint8))
     foot = cells[:, [0, 3, 2, 3]] + [-1, -0.5, 1, 1]
     foot[:, 3] += np.take(FOOTING, person) * (cells[:, 3] - cells[:, 1])
@@ -123,16 +128,17 @@ def select_things(
     taken |= strength < min_strength + np.maximum(
         ON_WATER_STRENGTH * on_water, SPECK_STRENGTH * speck
     )
-    kept, exact = [], peaks.close == (spans < BAND_SIZE)
+    chosen, exact = [], peaks.close == (spans < BAND_SIZE)
     rank = strength + EXACT_BONUS * exact - ON_WATER_STRENGTH * on_water
     for index in np.argsort(-rank).tolist():
         if not taken[index]:
-            kept.append(index)
+            chosen.append(index)
             taken |= same[index]
     best = (same * strength).max(axis=1, initial=0)
     inside = shared * (sides[:, None] < sides) * ~aboard
     part = _find_parts(inside, best, footing, classes, colours)
-    kept = [index for index in kept if not part[index, kept].any()]
+    kept = np.array(chosen, int)
+    kept = kept[~part[kept[:, None], kept].any(axis=1)]
     votes = same[kept] * expit(heat)
     classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
     scores = (same[kept] * scores).max(axis=1, initial=0)

@@ -27,6 +27,7 @@ IMU_SLACK = np.tan(np.radians(0.8))  # of water above an IMU's horizon, beyond i
 MAX_TILT = np.radians(60)  # an IMU that gives more is mounted otherwise than its settings say
 DISTRUST = 0.3, 3.0  # seconds of contradiction from which an IMU is set aside, and the most counted
 FORGIVING = 0.1  # of those seconds, for each second of agreement
+UNTURNED = Rotation.identity()
 ROLLS = np.linspace(0, 1, 21)
 CORNERS = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
 
@@ -88,7 +89,7 @@ class AttitudeEstimator:
         error = self._settings.stamp_error
         if reading := read_imu(motion.imu, stamp, self._boat_from_imu, error):
             return reading
-        reading = read_imu(motion.odometry_tilt, stamp, Rotation.identity(), error)
+        reading = read_imu(motion.odometry_tilt, stamp, UNTURNED, error)
         return reading and reading._replace(source="odometry")
 
     def __call__(

@@ -40,10 +40,9 @@ class Shoreline:
         sky = np.full(COLUMNS, np.nan) if edge.sky_rows is None else edge.sky_rows[columns]
         sky = np.where(ends == int(EdgeEnd.HORIZON), rows, sky)
         has_sky, wet = ~np.isnan(sky), rows < edge.near_rows[columns]
-        points = np.column_stack(
-            [np.tile(columns + 0.5, 2), np.concatenate([rows, np.where(has_sky, sky, rows)])]
-        )
-        rays = (lens.rays(points) @ frame_from_optical.T).reshape(2, COLUMNS, 3)
+        points = np.empty((2, COLUMNS, 2))
+        points[..., 0], points[..., 1] = columns + 0.5, (rows, np.where(has_sky, sky, rows))
+        rays = (lens.rays(points.reshape(-1, 2)) @ frame_from_optical.T).reshape(2, COLUMNS, 3)
         ahead = rays[..., 0] > MIN_AHEAD
         water, sky = rays[..., 1:] / rays[..., :1].clip(MIN_AHEAD)
         wet, has_sky = wet & ahead[0], has_sky & ahead[1]
@@ -72,7 +71,7 @@ class Shoreline:
         """The change of pitch and roll that best moves the earlier edge and skyline onto these."""
         changes = self._profile - earlier._profile
         known = ~np.isnan(changes)
-        y = np.broadcast_to(self._across, known.shape)[known]
+        y = self._across[known.nonzero()[1]]
         z = changes[known]
         # A near waterline moves with our own way as well, so it counts for little.
         depths = (self._profile[0][known[0]] - self.water[:, 1].max(initial=-1)) / NEAR_SHORE
