@@ -81,8 +81,9 @@ def find_metric_corridors(
         best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
         cut = things.best < CUT_OFF * first_seen.mean(axis=1)  # its foot is below the picture
         best = np.where(cut, np.minimum(best, LIKELY_FOOT * first_seen.mean(axis=1)), best)
+        apart = np.subtract.outer(middles, water.bearings, dtype=np.float32)
         more = _limit(
-            *_to_sin_cos(np.abs(wrap_angle(middles[:, None] - water.bearings)) - halves[:, None]),
+            *_to_sin_cos(np.abs(wrap_angle(apart)) - halves[:, None]),
             _reach_in(things.near, things.best, first_seen.max(axis=1)),
             np.where(believed, best, FAR),
             settings,

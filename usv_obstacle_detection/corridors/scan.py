@@ -81,7 +81,9 @@ class Scan:
 def make_scan(water: Sweep, things: Sectors, believed: np.ndarray, range_max: float) -> Scan:
     """A thing that is not yet believed is no hit, but the water is seen only up to it."""
     beams, spans = to_beams(water.bearings), to_beams(things.spans)
-    inside = (beams - spans[:, :1]) % CIRCLE <= spans[:, 1:] - spans[:, :1]
+    starts = (spans[:, :1] - beams[0]) % CIRCLE + beams[0]  # within a turn of the first beam
+    stops = starts + spans[:, 1:] - spans[:, :1]
+    inside = ((starts <= beams) & (beams <= stops)) | (beams <= stops - CIRCLE)
     sure = inside & believed[:, None]
     hits, best, seen = (
         np.minimum(shore, np.where(among, afloat[:, None], np.inf).min(axis=0, initial=np.inf))

@@ -41,7 +41,7 @@ SPAN_SCATTER = 0.5  # deviation of the log of a box's width from frame to frame
 LEAST_SPAN = 0.005  # radians added to half a span, for the error of a small box
 NEWCOMER_COST = 6.0  # over its hits; being unsure, a new track fits anything, so old ones go first
 OTHER_COLOUR_COST = 8.0
-NO_MATCH = 1e3  # the cost of a pair outside the gate
+NO_MATCH = GATE + NEWCOMER_COST  # the cost of a pair outside the gate
 WIDTH_MEMORY = 0.9  # share of a track's width that outlasts a sighting
 
 # Picked by `take` and `compress`: indexing would copy such records field by field.
@@ -103,12 +103,8 @@ class Tracker:
             )
             ** 2
         )
-        strayed = (
-            np.abs(wrap_angle(measured[:, 0] - targets["filters"][:, 0, :1]))
-            > MAX_STRAY + half_spans
-        )
-        costs[strayed & (targets["last_seen"][:, None] < previous)] = NO_MATCH
-        rows, matched = _assign(targets, measured, noise, half_spans, costs)
+        lost = targets["last_seen"] < previous
+        rows, matched = _assign(targets, lost, measured, noise, half_spans, costs)
         known = targets.take(rows)
         bearings = known["filters"][:, 0, 0]
         unwrapped = bearings + wrap_angle(measured[matched, 0] - bearings)
@@ -267,20 +263,23 @@ class Tracker:
 
 def _assign(
     targets: np.ndarray,
+    lost: np.ndarray,
     measured: np.ndarray,
     noise: np.ndarray,
     half_spans: np.ndarray,
     costs: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of the targets and of the measurements that belong together."""
-    variances = targets["filters"][:, None, 2] + noise
-    variances[..., 0] += (
-        half_spans - targets["half_span"][:, None]
-    ) ** 2  # a box that splits or merges
-    costs = costs + (wrap_angle(measured - targets["filters"][:, None, 0]) ** 2 / variances).sum(
-        axis=2
-    )
-    costs = np.where(costs < GATE, costs + NEWCOMER_COST / targets["hits"][:, None], NO_MATCH)
-    rows, columns = linear_sum_assignment(np.minimum(costs, GATE + NEWCOMER_COST))
-    kept = costs[rows, columns] < NO_MATCH
+    """The rows of the targets and of the measurements that belong together.
+
+    `lost` is True for the targets that the frame before missed.
+    """
+    filters = _get_filters(targets)
+    aside = np.abs(wrap_angle(measured[:, 0] - filters.value[:, :1]))
+    resized = half_spans - targets["half_span"][:, None]  # a box that splits or merges
+    costs = costs + aside**2 / (filters.variance[:, :1] + noise[:, 0] + resized**2)
+    costs += (measured[:, 1] - filters.value[:, 1:]) ** 2 / (filters.variance[:, 1:] + noise[:, 1])
+    possible = (costs < GATE) & ~(lost[:, None] & (aside > MAX_STRAY + half_spans))
+    costs = np.where(possible, costs + NEWCOMER_COST / targets["hits"][:, None], NO_MATCH)
+    rows, columns = linear_sum_assignment(costs)
+    kept = possible[rows, columns]
     return rows[kept], columns[kept]

@@ -28,5 +28,6 @@ def count_votes(votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def find_clashes(votes: np.ndarray, seen: Sectors) -> np.ndarray:
     """Known things x sightings: True where both have a colour, and not the same."""
-    colours = count_votes(votes)[1][:, None]
-    return (colours != seen.colours) & (colours != "") & (seen.colours != "")
+    names = VOTE_NAMES[_PARTS[1], None]
+    clashes = (names != seen.colours) & (names != "") & (seen.colours != "")
+    return clashes[votes[:, _PARTS[1]].argmax(axis=1)]
