@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -130,6 +131,15 @@ def test_generated_strokes_stay_in_their_regions_and_give_the_papers_soft_truth(
         truth.argmax(axis=0)
         == cv2.resize(view.labels, (64, 64), interpolation=cv2.INTER_NEAREST_EXACT)
     ).mean() > 0.8
+
+
+def test_a_val_set_with_no_sky_is_refused_before_the_papers_network_trains(site, tmp_path):
+    shutil.copytree(site, other := tmp_path / "canal")
+    for path in (other / "masks").iterdir():
+        cv2.imwrite(str(path), (cv2.imread(str(path), cv2.IMREAD_UNCHANGED) == 1) * np.uint8(255))
+    with pytest.raises(InputError, match="canal: no mask marks the sky"):
+        cli("train", site, "--out", tmp_path / "run", "--paper", "--epochs", 1, "--val", other)
+    assert not list((tmp_path / "run").iterdir())
 
 
 def test_the_papers_network_trains_its_way(site, tmp_path):

@@ -69,12 +69,11 @@ def train(
     path = out / ("paper_pen.safetensors" if paper else "pen.safetensors")
     options.check_new(path, overwrite)
     if paper:
+        checks = paper_training.make_weak_set(others, seed) if others else None
         pen = paper_training.train_paper_pen(sites, epochs, seed, out / "paper_checkpoint.pt")
         export.paper_weights(pen, SIDE).save(path)
-        if others:
-            options.show(
-                "error of the priors", {"val": paper_training.prior_errors(pen, others, seed)}
-            )
+        if checks:
+            options.show("error of the priors", {"val": paper_training.prior_errors(pen, *checks)})
     else:
         pictures = find_pictures(options.box_sources(boxed), unlabelled or [])
         held = [picture for picture in pictures if picture.is_among(hold_out or [])]

@@ -50,7 +50,8 @@ def make_weak_set(sites: list[Site], seed: int) -> tuple[torch.Tensor, torch.Ten
                 scribbled = strokes.rasterise(strokes.generate(labels, rng), *labels.shape[::-1])
                 truths.append(make_soft_truth(images[-1], scribbled).astype(np.float32))
     if not images:
-        raise InputError("the paper's network needs masks that mark the sky (value 2); none does")
+        names = ", ".join(site.name for site in sites)
+        raise InputError(f"{names}: no mask marks the sky (value 2), as the paper's network needs")
     return torch.from_numpy(np.array(images)), torch.from_numpy(np.array(truths))
 
 
@@ -85,9 +86,10 @@ def train_paper_pen(sites: list[Site], epochs: int, seed: int, checkpoint: Path)
 
 
 @torch.no_grad()
-def prior_errors(pen: torch.nn.Module, sites: list[Site], seed: int) -> dict[str, float]:
-    """Equations 11 to 13, over every pixel and component."""
-    images, truths = make_weak_set(sites, seed)
+def prior_errors(
+    pen: torch.nn.Module, images: torch.Tensor, truths: torch.Tensor
+) -> dict[str, float]:
+    """Equations 11 to 13, over every pixel and component of a weak set."""
     priors = torch.cat([pen(as_input(part)).softmax(1) for part in images.split(BATCH)])
     mse = (priors - truths).square().mean().item()
     return {"mae": (priors - truths).abs().mean().item(), "mse": mse, "rmse": mse**0.5}
