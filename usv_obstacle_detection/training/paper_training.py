@@ -92,4 +92,5 @@ def prior_errors(
     """Equations 11 to 13, over every pixel and component of a weak set."""
     priors = torch.cat([pen(as_input(part)).softmax(1) for part in images.split(BATCH)])
     mse = (priors - truths).square().mean().item()
-    return {"mae": (priors - truths).abs().mean().item(), "mse": mse, "rmse": mse**0.5}
+    errors = {"mae": (priors - truths).abs().mean().item(), "mse": mse, "rmse": mse**0.5}
+    return {name: round(error, 3) for name, error in errors.items()}
