@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from usv_obstacle_detection.cli.options import load_settings
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.ros.dds import NEW_VARIABLE, OLD_VARIABLE, RANGE, choose_dds_environment
 from usv_obstacle_detection.ros.launching import ARGUMENTS, Plan, choose_arguments
@@ -170,8 +171,9 @@ def test_only_what_reaches_no_node_is_said_to_be_unused(tmp_path, caplog):
     port, starboard, finder = (node["parameters"][0] for node in Plan(given, {}).list_nodes())
     assert port["threads"] == 2 and "threads" not in starboard
     assert [name for name in finder if "." in name] == ["port.camera_yaw"]
-    (warning,) = caplog.messages
-    assert "line 10: boat_beam is not used: /tender/corridor_finder" in warning
+    stray, other = caplog.messages
+    assert "line 7: costmap.base_frame is not used: no camera" in stray
+    assert "line 10: boat_beam is not used: /tender/corridor_finder" in other
 
 
 def test_a_neighbours_launch_argument_is_ours_only_if_it_is_passed_to_us():
@@ -184,3 +186,14 @@ def test_a_neighbours_launch_argument_is_ours_only_if_it_is_passed_to_us():
     nodes = launched(**given)
     assert nodes["obstacle_detector"]["parameters"] == [{"autostart": False, "use_sim_time": False}]
     assert nodes["corridor_finder"]["parameters"][0]["camera_height"] == 2
+
+
+def test_cameras_that_are_only_numbered_have_their_own_sections_too(tmp_path, caplog):
+    (path := tmp_path / "p.yaml").write_text(
+        section("camera1/obstacle_detector", "threads: 2")
+        + section("/**", "camera2.camera_yaw: 40")
+    )
+    first, second = (load_settings(path, name, 2) for name in ("camera1", "camera2"))
+    assert (first.obstacle_detector.threads, second.obstacle_detector.threads) == (2, 0)
+    *_, finder = Plan({"image_topic": "a,b", "params_file": str(path)}, {}).list_nodes()
+    assert finder["parameters"][0]["camera2.camera_yaw"] == 40 and not caplog.messages

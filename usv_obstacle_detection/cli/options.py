@@ -92,13 +92,17 @@ HoldOut = Annotated[
 ]
 
 
-def load_settings(params: Path | None, camera: str = "", **given: Any) -> AllSettings:
+def load_settings(
+    params: Path | None, camera: str = "", topics: int = 1, **given: Any
+) -> AllSettings:
     settings = AllSettings()
     if params:
         file, equals, namespace = (
             (str(params), "", "") if params.exists() else str(params).partition("=")
         )
-        settings = AllSettings.load(Path(file), namespace if equals else None, camera)
+        settings = AllSettings.load(
+            Path(file), namespace if equals else None, camera, topics=topics
+        )
     return settings.update({name: value for name, value in given.items() if value is not None})
 
 

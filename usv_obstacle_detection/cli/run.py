@@ -76,9 +76,10 @@ def run(
         "hfov": hfov,
         "bit_depth": bit_depth,
     }
-    settings = options.load_settings(params, **given).name_cameras(len(split_list(topic or "")))
+    topics = len(split_list(topic or ""))
+    settings = options.load_settings(params, "", topics, **given).name_cameras(topics)
     by_camera = {
-        name: options.load_settings(params, name, **given)
+        name: options.load_settings(params, name, topics, **given)
         for name in split_list(settings.corridor_finder.cameras)
     }
     if any(source.resolve().is_relative_to(out.resolve() / part) for part in PARTS):

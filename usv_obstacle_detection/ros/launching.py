@@ -100,6 +100,7 @@ class Plan:
         images = split_list(text["image_topic"])
         if text["input"] and len(images) == 1 < len(played := split_list(text["topic"])):
             images = played
+        self._topics = len(images)
         self._settings = self._load("").name_cameras(len(images))
         self._settings.corridor_finder.check_cameras()
         infos = split_list(text["camera_info_topic"]) or list(map(find_info_topic, images))
@@ -119,7 +120,7 @@ class Plan:
         text = self._text
         file = Path(text["params_file"]).expanduser()
         settings = (
-            AllSettings.load(file, self._space, camera, text["cameras"])
+            AllSettings.load(file, self._space, camera, text["cameras"], self._topics)
             if text["params_file"]
             else AllSettings()
         )

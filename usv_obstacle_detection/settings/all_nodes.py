@@ -37,22 +37,27 @@ class AllSettings:
             raise InputError(
                 f"cameras names {len(named)} cameras, so give as many image topics, with commas"
             )
-        return (
-            self
-            if named or topics < 2
-            else self.update({"cameras": ",".join(f"camera{n + 1}" for n in range(topics))})
-        )
+        return self if named else self.update({"cameras": _number_cameras(topics)})
 
     @classmethod
     def load(
-        cls, path: Path, namespace: str | None = None, camera: str = "", cameras: str = ""
+        cls,
+        path: Path,
+        namespace: str | None = None,
+        camera: str = "",
+        cameras: str = "",
+        topics: int = 1,
     ) -> AllSettings:
         """Read a ROS 2 parameter file for the nodes of one namespace; by default its only one.
 
         The detectors of one `camera` among several also take the sections of that name under it.
-        `cameras` overrides the file's names for them all.
+        `cameras` overrides the file's names for them all. With neither, `topics` are numbered.
         """
         try:
-            return cls(**read_nodes(path, namespace, camera, cameras))
+            return cls(**read_nodes(path, namespace, camera, cameras, _number_cameras(topics)))
         except (OSError, InputError) as error:
             raise InputError(f"{path}: {error}") from error
+
+
+def _number_cameras(topics: int) -> str:
+    return ",".join(f"camera{n + 1}" for n in range(topics)) if topics > 1 else ""

@@ -40,25 +40,31 @@ COMMON_NAMES = {
 }
 
 
-def read_nodes(path: Path, namespace: str | None, camera: str, named: str) -> dict[str, Any]:
-    """Each node's settings, by its name. `named` are the cameras, if not the file's own."""
+def read_nodes(
+    path: Path, namespace: str | None, camera: str, named: str, numbered: str
+) -> dict[str, Any]:
+    """Each node's settings, by its name. The cameras are `named`, the file's, or `numbered`."""
     entries = [entry for entry in read_entries(path) if _is_for_us(entry)]
-    lists = [named] if named else [str(e.value) for e in entries if e.name == "cameras"]
-    cameras = [name for text in lists for name in split_list(text)]
+    in_file = ",".join(str(entry.value) for entry in entries if entry.name == "cameras")
+    cameras = split_list(named) or split_list(in_file) or split_list(numbered)
+    space = _find_namespace(entries, cameras) if namespace is None else namespace.strip("/")
     # Under a wildcard, a name with a dot may be another package's.
-    entries = [
+    strays = {
         e
         for e in entries
-        if not e.node.endswith("*") or e.name.rpartition(".")[0] in ("", *cameras)
-    ]
-    space = _find_namespace(entries, cameras) if namespace is None else namespace.strip("/")
-    used = {entry for node in NODES for entry in _select(entries, node, space, cameras)}
+        if e.node.endswith("*") and e.name.rpartition(".")[0] not in ("", *cameras)
+    }
+    ours = [entry for entry in entries if entry not in strays]
+    used = {entry for node in NODES for entry in _select(ours, node, space, cameras)}
     for entry in [] if camera else [entry for entry in entries if entry not in used]:
         problem = f"line {entry.line}: {entry.name} is not used"
-        if any(map(entry.matches, _name_node(FINDER, space, cameras))):
+        if entry in strays:
+            log.warning("%s: %s: no camera has that name", path, problem)
+        elif any(map(entry.matches, _name_node(FINDER, space, cameras))):
             raise InputError(f"{problem}: all cameras share one {FINDER}, so give it to that node")
-        log.warning("%s: %s: /%s is in another namespace", path, problem, entry.node)
-    return {node: _apply(NODES[node], _select(entries, node, space, [camera])) for node in NODES}
+        else:
+            log.warning("%s: %s: /%s is in another namespace", path, problem, entry.node)
+    return {node: _apply(NODES[node], _select(ours, node, space, [camera])) for node in NODES}
 
 
 def _select(entries: list[Entry], node: str, space: str, cameras: list[str]) -> list[Entry]:
