@@ -1,3 +1,4 @@
+import signal
 import time
 
 import cv2
@@ -225,3 +226,15 @@ def test_a_parameter_change_does_not_forget_a_person_detector_that_fell_silent(r
     assert set_parameters(ros, "corridor_finder", margin=0.6).successful
     for _ in range(5):
         assert ros.next("corridors").status == CorridorArray.STATUS_UNKNOWN
+
+
+def test_a_node_ends_on_ctrl_c_even_if_a_library_hangs_at_exit(ros, tmp_path):
+    (script := tmp_path / "hanging.py").write_text(
+        "import atexit, runpy, sys, time\n"
+        "atexit.register(time.sleep, 600)\n"
+        "runpy.run_path(sys.argv.pop(1))\n"
+    )
+    ros.launch("corridor_finder", prefix=["python", script])
+    ros.diagnosis("corridor_finder", "")
+    (process := ros.processes["corridor_finder"]).send_signal(signal.SIGINT)
+    assert process.wait(LIMIT) == -signal.SIGALRM

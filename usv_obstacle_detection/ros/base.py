@@ -32,6 +32,7 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 TICK = 0.05  # seconds
 REPEAT_LOG = 30.0  # seconds after which a lasting problem is logged again
 MAX_PROBLEMS = 10  # logged in that time
+EXIT_LIMIT = 4  # seconds
 STARTING = 3.0  # seconds in which sources may still be starting, and problems are not logged
 
 
@@ -228,7 +229,11 @@ def spin(make: Callable[[], Any]) -> None:
         except RuntimeError:
             if rclpy.ok():  # else it is a call that the shutdown cut short
                 raise
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # Ctrl-C comes twice: from the terminal and from launch
+    shut_down()
+
+
+def shut_down() -> None:
+    """End ROS, and within EXIT_LIMIT the process."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes from the terminal and from launch
+    signal.alarm(EXIT_LIMIT)  # Fast DDS may lock up at exit, if a peer leaves at the same moment
     rclpy.try_shutdown()

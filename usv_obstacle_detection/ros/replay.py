@@ -20,6 +20,7 @@ from usv_obstacle_detection.messages.decoding import FrameDecoder
 from usv_obstacle_detection.pipeline.sensors import IMU_TYPE, ODOMETRY_TYPE, STATIC_TF, TF_TYPE
 from usv_obstacle_detection.recordings.frames import Frame
 from usv_obstacle_detection.recordings.sources import open_recording
+from usv_obstacle_detection.ros.base import shut_down
 from usv_obstacle_detection.ros.conversion import message_class, to_ros
 from usv_obstacle_detection.settings import split_list
 
@@ -141,5 +142,5 @@ def main() -> int:
     except KeyboardInterrupt:
         pass
     finally:
-        rclpy.try_shutdown()
+        shut_down()
     return 0
