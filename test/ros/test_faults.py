@@ -238,3 +238,14 @@ def test_a_node_ends_on_ctrl_c_even_if_a_library_hangs_at_exit(ros, tmp_path):
     ros.diagnosis("corridor_finder", "")
     (process := ros.processes["corridor_finder"]).send_signal(signal.SIGINT)
     assert process.wait(LIMIT) == -signal.SIGALRM
+
+
+def test_ctrl_c_ends_every_node_cleanly_even_twice(ros, frame):
+    cv2.imwrite(str(ros.folder / "1.png"), frame)
+    ros.listen("corridors")
+    ros.launch(input=ros.folder, loop=True, frozen_timeout=0, **METRES)
+    ros.next("corridors", lambda m: m.corridors)
+    for process in [*ros.processes.values()] * 2:
+        process.send_signal(signal.SIGINT)
+    for name, process in ros.processes.items():
+        assert process.wait(LIMIT) in (0, -signal.SIGALRM) and "Traceback" not in ros.log(name)

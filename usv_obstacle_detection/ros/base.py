@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import re
 import signal
@@ -17,7 +16,6 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
-from rclpy.executors import ExternalShutdownException
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from usv_obstacle_detection.errors import InputError
@@ -221,19 +219,18 @@ class BaseNode(LifecycleNode, Generic[S]):
 
 def spin(make: Callable[[], Any]) -> None:
     cv2.setNumThreads(1)  # its threads cost more than they gain on pictures this small
+    # Ctrl-C is left to rclpy's own thread; a KeyboardInterrupt would race with it to shut down.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     rclpy.init()
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-        node = make()
-        try:
-            rclpy.spin(node)
-        except RuntimeError:
-            if rclpy.ok():  # else it is a call that the shutdown cut short
-                raise
+    try:
+        rclpy.spin(make())
+    except Exception:
+        if rclpy.ok():  # else it is the shutdown, or a call that it cut short
+            raise
     shut_down()
 
 
 def shut_down() -> None:
     """End ROS, and within EXIT_LIMIT the process."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes from the terminal and from launch
     signal.alarm(EXIT_LIMIT)  # Fast DDS may lock up at exit, if a peer leaves at the same moment
     rclpy.try_shutdown()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import time
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, Image
 
 from usv_obstacle_detection.errors import InputError
@@ -95,14 +97,12 @@ class Replay(Node):
                 due = (frame.recorded or frame.stamp) / 1e9 / given["rate"]
                 origin = time.monotonic() - due if origin is None else origin
                 time.sleep(max(0.0, origin + due - time.monotonic()))
-                if not rclpy.ok():
-                    return
                 self._publish(frame)
         time.sleep(SETTLE)  # for the last frame to arrive
 
     def _wait_for_nodes(self) -> None:
         deadline = time.monotonic() + WAIT_FOR_NODES
-        while rclpy.ok() and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
             if all(publisher.get_subscription_count() for publisher in self._images + self._infos):
                 break
             time.sleep(0.05)
@@ -131,8 +131,15 @@ class Replay(Node):
             self._images[frame.camera].publish(to_ros(image))
 
 
+def _interrupt_once(*_: object) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes from the terminal and from launch
+    raise KeyboardInterrupt
+
+
 def main() -> int:
-    rclpy.init()
+    # Ctrl-C must end a sleep, so here it is Python's alone.
+    signal.signal(signal.SIGINT, _interrupt_once)
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Replay()
     try:
         node.play()
