@@ -24,7 +24,7 @@ SHORTEST = 3.0  # metres; a way that is clear for less is no corridor
 MAX_BLIND = 0.5  # share of look_ahead that may lie in the blind zone
 MIN_SEEN = 1.0  # metres of a corridor that must lie beyond the blind zone
 CUT_OFF = 1.03  # times the blind zone's range, within which a thing touches it
-LIKELY_FOOT = 0.75  # likewise, where such a thing most likely stands: halfway to its least range
+NEAREST_FOOT, LIKELY_FOOT = 0.5, 0.75  # likewise, where it may stand, and most likely does
 TIERS = np.array([0.7, 1.0])  # shares of look_ahead at which one corridor ends and the next begins
 
 
@@ -41,9 +41,9 @@ def _tabulate_beams(count: int) -> tuple[np.ndarray, np.ndarray]:
     return _to_sin_cos((np.minimum(apart, CIRCLE - apart) - 1) * BEAM)
 
 
-def _reach_in(near: np.ndarray, best: np.ndarray, blind: np.ndarray) -> np.ndarray:
-    """What the frame or the hull cuts off may reach halfway into the blind zone."""
-    return np.where(best < CUT_OFF * blind, np.minimum(near, blind / 2), near)
+def _reach_in(ranges: np.ndarray, best: np.ndarray, blind: np.ndarray, share: float) -> np.ndarray:
+    """What the frame or the hull cuts off lies within that share of the blind zone's range."""
+    return np.where(best < CUT_OFF * blind, np.minimum(ranges, share * blind), ranges)
 
 
 def _limit(
@@ -70,7 +70,8 @@ def find_metric_corridors(
     # far end is seen whole. Its near end lies in the blind zone in any case.
     unseen[[0, -1]] |= len(unseen) < CIRCLE
     near = np.minimum(
-        _reach_in(water.hits, water.best, water.blind), np.where(unseen, look_ahead, water.seen)
+        _reach_in(water.hits, water.best, water.blind, NEAREST_FOOT),
+        np.where(unseen, look_ahead, water.seen),
     )
     best = np.minimum(water.best, np.where(unseen, look_ahead * (1 - 1e-5), FAR))
     closed, clear = _limit(sin, cos, near, best, settings)
@@ -79,12 +80,11 @@ def find_metric_corridors(
         halves = (things.spans[:, 1] - things.spans[:, 0] + BEAM) / 2
         first_seen = np.interp(things.spans, water.bearings, np.where(unseen, 0, water.blind), 0, 0)
         best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
-        cut = things.best < CUT_OFF * first_seen.mean(axis=1)  # its foot is below the picture
-        best = np.where(cut, np.minimum(best, LIKELY_FOOT * first_seen.mean(axis=1)), best)
+        best = _reach_in(best, things.best, first_seen.mean(axis=1), LIKELY_FOOT)
         apart = np.subtract.outer(middles, water.bearings, dtype=np.float32)
         more = _limit(
             *_to_sin_cos(np.abs(wrap_angle(apart)) - halves[:, None]),
-            _reach_in(things.near, things.best, first_seen.max(axis=1)),
+            _reach_in(things.near, things.best, first_seen.max(axis=1), NEAREST_FOOT),
             np.where(believed, best, FAR),
             settings,
         )

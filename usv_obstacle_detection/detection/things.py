@@ -107,10 +107,9 @@ def select_things(
     shared = box_intersections(xyxy, xyxy) / np.minimum(sides, sides[:, None]) ** 2
     same = (shared > SAME_THING) & (sides < LIKE_SIZE * sides[:, None]) & ~aboard
     same &= same.T
-    same &= (peaks.close != peaks.close[:, None]) | (shared > SAME_IN_ONE_LOOK)
-    other_look = np.where(same & (peaks.close != peaks.close[:, None]), heat - MIN_HEAT, 0).max(
-        axis=1, initial=0
-    )
+    two_looks = peaks.close != peaks.close[:, None]
+    same &= two_looks | (shared > SAME_IN_ONE_LOOK)
+    other_look = np.where(same & two_looks, heat - MIN_HEAT, 0).max(axis=1, initial=0)
     wet, spans = _share_within(sums, cells), box_sides(cells)
     evidence = np.column_stack(
         [np.ones(len(heat)), heat, other_look, np.log(spans.clip(1)) * (1 - wet)]
