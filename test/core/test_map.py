@@ -102,6 +102,15 @@ def test_typed_mountings_override_tf_and_odometry_gives_the_attitude():
     )
 
 
+def test_a_detector_that_has_not_heard_of_an_upturned_camera_gives_unknown():
+    finder = CorridorFinder(FinderSettings(hfov=80))
+    turned = (OPTICAL * OPTICAL.from_euler("z", np.pi)).as_quat().tolist()
+    finder.add_transform("base_link", "optical", (0, 0, 1), turned)
+    passage = finder(1, flat_sea(), Detections(), frame_id="optical")
+    assert passage.status == Status.UNKNOWN and "upside down" in passage.reason
+    assert clear_ahead(finder(1.1, flat_sea().rotate_180(), Detections(), frame_id="optical"))
+
+
 def test_buoys_keep_their_place_get_surer_and_block_from_the_blind_zone():
     finder, buoys = CorridorFinder(METRES), {12 + 0.2j: "red", 14 - 4j: "green"}
     sail(finder, buoys, np.arange(0, 2, 0.1))

@@ -29,6 +29,10 @@ from usv_obstacle_detection.settings import (
 )
 
 NO_COLUMNS = "no run of columns is free up to clear_row"
+NOT_TURNED = (
+    "TF has the camera upside down, but the detector took it for upright; "
+    "if this lasts, give it the same base_frame, or set upside_down"
+)
 
 
 class Sight(NamedTuple):
@@ -76,6 +80,8 @@ class CameraSource:
         if edge.blind:
             return Sight(None, Passage(Status.UNKNOWN, edge.reason))
         size, turn = (edge.width, edge.height), edge.upside_down
+        if not turn and self._motion.tf.is_upside_down(self._typed.base_frame, frame_id):
+            return Sight(None, Passage(Status.UNKNOWN, NOT_TURNED))
         try:
             self._mount(frame_id)
             lens, problem = self.lenses(*size, self._settings)
