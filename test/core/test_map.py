@@ -1,5 +1,6 @@
 """TF, the map and several cameras, on exact boxes; and on the rendered sea."""
 
+import itertools
 import json
 
 import numpy as np
@@ -235,3 +236,24 @@ def test_no_collision_when_a_camera_dies():
 
 def test_a_rendered_boats_speed_is_right():
     assert gate_trials.measure_crossing(0) == pytest.approx(1, abs=0.3)
+
+
+def test_cameras_that_take_turns_map_a_gate_as_exactly_as_one_does():
+    finder = CorridorFinder(METRES.update({"cameras": "first,second"}))
+    buoys = {"first": {14 + 2j: "red"}, "second": {14 - 2j: "green"}}
+    for time, name in zip(np.arange(0, 3, 0.15), itertools.cycle(buoys)):
+        finder.add_imu(time, LEVEL)
+        finder.add_odometry(time, (3 * time, 0, 0), LEVEL)
+        if finder.observe(time, flat_sea(), see(buoys[name], 3 * time), camera=name):
+            finder.answer(time)
+    assert places(finder) == pytest.approx({"red": 14 + 2j, "green": 14 - 2j}, abs=0.1)
+
+
+def test_a_camera_that_starts_late_is_not_answered_a_frame_late_for_ever():
+    finder = CorridorFinder(METRES.update({"cameras": "first,second"}))
+    due = []
+    for time, name in [(0, "first"), *itertools.product([0.1, 0.2, 0.3], ["first", "second"])]:
+        if finder.observe(time, flat_sea(), Detections(), camera=name):
+            finder.answer(time)
+            due.append((time, name))
+    assert due[-2:] == [(0.2, "second"), (0.3, "second")]

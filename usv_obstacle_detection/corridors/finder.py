@@ -22,10 +22,12 @@ from usv_obstacle_detection.geometry.observation import ALL_ROUND, CIRCLE, Obser
 from usv_obstacle_detection.settings import CorridorSettings, FinderSettings
 
 AHEAD = np.radians(22.5)  # to each side; owed even by a camera that has never been heard
+SAME_MOMENT = 0.01  # seconds within which two cameras' frames belong to one answer
 
 
 class _Latest(NamedTuple):
     sight: Sight
+    stamp: float
     now: float
     fused: bool = False
 
@@ -137,8 +139,11 @@ class CorridorFinder:
         sight = self._get_source(camera)(
             stamp, now, edge, obstacles, frame_id, self.settings.clear_row
         )
-        self._latest[camera] = _Latest(sight, now)
-        waits = any(latest.fused and self._is_live(latest, now) for latest in self._latest.values())
+        self._latest[camera] = _Latest(sight, stamp, now)
+        waits = any(
+            latest.fused and latest.stamp < stamp - SAME_MOMENT and self._is_live(latest, now)
+            for latest in self._latest.values()
+        )
         return again or not (waits or (not self._time and len(self._latest) < len(self._sources)))
 
     def get_view(self, camera: str) -> Passage:
@@ -196,7 +201,7 @@ class CorridorFinder:
         self._time += stamp - self._stamp if stamp > self._stamp else max(now - self._now, 1e-3)
         self._stamp, self._now = stamp, now
         merged = merge_observations(
-            observations[False], observations[True], self._time, self._epoch
+            observations[False], observations[True], self._time, self._epoch, self.motion.odometry
         )
         passage = self._fusion(merged)
         assert passage.scan is not None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from usv_obstacle_detection.geometry.observation import (
     Sweep,
     to_beams,
 )
+from usv_obstacle_detection.geometry.odometry import OdometryHistory
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
 from usv_obstacle_detection.tracking.tracker import SURE_SCORE
 
@@ -35,10 +37,18 @@ class _Views(NamedTuple):
     widenings: np.ndarray  # radians to each side, for a turn that is not known
 
 
-def _compare(own: Observation, newest: Observation) -> tuple[complex, float, float]:
-    if newest.heading is None or own.heading is None:
-        return own.origin, 0.0, UNKNOWN_TURN * min(abs(newest.stamp - own.stamp), 1)
-    return own.origin, math.remainder(newest.heading - own.heading, math.tau), 0.0
+def _compare(
+    own: Observation, newest: Observation, odometry: OdometryHistory
+) -> tuple[complex, float, float]:
+    """Cameras seldom fire together, and the boat moves on between them."""
+    origin, first, last = own.origin, own.heading, newest.heading
+    if (then := odometry.at(own.stamp)) and (now := odometry.at(newest.stamp)):
+        origin += (then.place - now.place) * cmath.rect(1, -then.yaw)
+        if first is None or last is None:
+            first, last = then.yaw, now.yaw
+    if first is None or last is None:
+        return origin, 0.0, UNKNOWN_TURN * min(abs(newest.stamp - own.stamp), 1)
+    return origin, math.remainder(last - first, math.tau), 0.0
 
 
 def _number(counts: Iterable[int]) -> np.ndarray:
@@ -111,11 +121,17 @@ def _find_twins(things: Sectors, cameras: np.ndarray, errors: Errors) -> np.ndar
 
 
 def merge_observations(
-    fresh: list[Observation], older: list[Observation], time: float, epoch: int
+    fresh: list[Observation],
+    older: list[Observation],
+    time: float,
+    epoch: int,
+    odometry: OdometryHistory,
 ) -> Observation:
     """The things of `older` ones were tracked already, and only block."""
     every, newest = fresh + older, max(fresh or older, key=lambda o: o.stamp)
-    views = _Views(*map(np.array, zip(*(_compare(o, newest) for o in every), strict=True)))
+    views = _Views(
+        *map(np.array, zip(*(_compare(o, newest, odometry) for o in every), strict=True))
+    )
     cameras = _number(len(o.afloat) for o in every)
     things = _move_sectors(Sectors.join(*(o.things for o in every)), views, cameras)
     afloat = np.concatenate([o.afloat for o in every])
