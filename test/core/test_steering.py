@@ -1,7 +1,9 @@
 """Corridors that are open where the water is, on real clips."""
 
 import re
+from collections import Counter
 
+import cv2
 import numpy as np
 import pytest
 from support import LEVEL, METRES, clear_ahead, cli, flat_sea, project_buoy
@@ -72,3 +74,15 @@ def test_a_track_has_no_velocity_until_the_sightings_support_one():
         ).tracks
     assert np.isnan([*tracks[0].velocity, tracks[0].time_to_collision]).all()
     assert tracks[-1].velocity == pytest.approx([-1, 0], abs=0.2)
+
+
+@pytest.mark.parametrize(("clip", "colour"), [("ball_course", "red"), ("gates", "green")])
+def test_a_buoy_keeps_its_id_and_width_as_it_is_approached(data, detector, clip, colour):
+    finder, nearest = CorridorFinder(METRES), []
+    for step, path in enumerate(sorted((data / "clips" / clip).iterdir())[:85]):
+        scene = detector(cv2.imread(str(path)))
+        tracks = finder(1 + step / 10, scene.edge, scene.obstacles).tracks
+        nearest += [track for track in tracks if track.confirmed and track.colour == colour][:1]
+    ((own, count),) = Counter(track.id for track in nearest).most_common(1)
+    low, high = np.percentile([track.width for track in nearest if track.id == own], [5, 95])
+    assert count >= 0.9 * len(nearest) > 70 and high < 1.35 * low

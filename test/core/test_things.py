@@ -8,8 +8,10 @@ import pytest
 from support import METRES, cli, renderer
 
 from usv_obstacle_detection.benchmarks.ball_range import find_ball
+from usv_obstacle_detection.core.boxes import box_intersections, box_sides, box_sizes
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.datasets.sites import find_sites
+from usv_obstacle_detection.detection.parts import join_parts
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.simulation.renderer import Pose
 from usv_obstacle_detection.simulation.world import Thing
@@ -83,3 +85,36 @@ def test_dry_land_is_not_water(data, detector):
         )
         <= 0.05
     )
+
+
+MARK = [100, 100, 120, 150], 0.8, "buoy", 0
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        pytest.param(([104, 145, 128, 160], 0.3, "buoy", 1), [[100, 100, 128, 160]], id="its foot"),
+        pytest.param(([102, 115, 122, 160], 0.7, "buoy", 0), [[100, 100, 122, 160]], id="twin"),
+        pytest.param(([80, 80, 140, 180], 0.3, "buoy", 1), [MARK[0]], id="a vague look"),
+        pytest.param(([104, 145, 124, 162], 0.7, "buoy", 1), None, id="a ball before it"),
+        pytest.param(([114, 95, 122, 118], 0.7, "buoy", 0), None, id="a mark behind it"),
+        pytest.param(([105, 110, 140, 200], 0.7, "buoy", 0), None, id="a mark before it"),
+        pytest.param(([60, 90, 200, 155], 0.3, "boat", 1), None, id="a faint boat"),
+    ],
+)
+def test_a_mark_takes_in_its_own_parts_and_nothing_else(other, expected):
+    xyxy, strengths, kinds, paints = map(np.array, zip(MARK, other, strict=True))
+    grown, whole = join_parts(xyxy * 1.0, strengths, strengths, strengths > 0, kinds, paints)
+    assert grown[whole].tolist() == (expected or xyxy.tolist())
+
+
+def test_a_tall_mark_seldom_gets_a_second_buoys_box(data, detector):
+    counts = []
+    for line in (data / "clips/gates.jsonl").read_text().splitlines():
+        frame = json.loads(line)
+        found = detector(cv2.imread(str(data / "clips/gates" / frame["image"]))).obstacles
+        marks = np.array([[box[key] for key in ("x1", "y1", "x2", "y2")] for box in frame["boxes"]])
+        marks, buoys = marks[box_sizes(marks)[:, 1] > 50], found.xyxy[found.classes == "buoy"]
+        smaller = np.minimum(box_sides(marks)[:, None], box_sides(buoys)) ** 2
+        counts += (box_intersections(marks, buoys) > smaller / 2).sum(axis=1).tolist()
+    assert len(counts) > 150 and np.mean(np.array(counts) == 1) >= 0.9

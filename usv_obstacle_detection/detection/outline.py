@@ -15,6 +15,7 @@ SLIVER = 2  # cells
 ASIDE = 6  # cells to each side of a notch at which the skyline behind it is taken
 STANDING = 6  # cells by which a thing on the horizon must rise, if it makes no notch
 NOTCH_DEPTH = 3  # cells by which the edge must dip for a notch
+NOTCH_SHARE = 0.25  # of its own greatest dip, likewise
 NOTCH_WIDTH = 0.4  # of the frame; anything wider is shore, or twice that with horizon on both sides
 _AFLOAT, _SHORE = 1, 2
 _END_BY_LABEL = np.full(UNKNOWN + 1, EdgeEnd.UNKNOWN, np.uint8)
@@ -95,7 +96,10 @@ def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> lis
     ]
     for left, right in spans:
         solid[left:right] = False
-    for left, right in find_runs(solid & (depth >= NOTCH_DEPTH)).tolist():
+    dips = solid & (depth >= NOTCH_DEPTH)
+    for left, right in find_runs(dips).tolist():  # a deep notch leaves the bay beside it out
+        dips[left:right] = depth[left:right] >= NOTCH_SHARE * depth[left:right].max()
+    for left, right in find_runs(dips).tolist():
         # A shore that merely curves dips the edge too, but gently; a thing has a steep side.
         around = level[0, max(0, left - 4) : right + 4]
         if len(around) > 4 and np.abs(around[4:] - around[:-4]).max() >= NOTCH_DEPTH:

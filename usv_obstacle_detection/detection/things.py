@@ -26,12 +26,14 @@ from usv_obstacle_detection.core.detections import (
 from usv_obstacle_detection.detection import centres
 from usv_obstacle_detection.detection.centres import LEVELS, MIN_HEAT, find_peaks
 from usv_obstacle_detection.detection.mixture import softmax
+from usv_obstacle_detection.detection.parts import join_parts
 
 MIN_STRENGTH = 0.22  # of a peak, for a box
 AGREEMENT = 0.3  # share of the other look's heat that adds to that
 ON_WATER, ON_WATER_STRENGTH = 0.8, 0.2  # share of water in a large box; its handicap
 SPECK, SPECK_STRENGTH = 0.15, 0.15  # camera heights, under which it is most likely foam; likewise
 EXACT_BONUS = 0.15  # in strength, for the box of the look that has it more exactly
+INEXACT_SHARE = 0.3  # weight of the other look's box in their mean
 MASK_SIZE = 4.0  # cells from which the mask sees a thing too
 SURE_CLASS, SURE_COLOUR = 0.5, 0.3  # probabilities below which a thing is unnamed
 SURE_STRENGTH, SURE_SCORE = 0.26, 0.055  # below which it is unnamed too
@@ -40,8 +42,6 @@ NAMELESS_PRIOR = 2.0  # log-odds; training pastes in far more nameless things th
 MIN_FOOTING = 0.25  # share of water under a thing whose strength is below a half
 SAME_THING = 0.35  # overlap over the smaller box, for boxes of like size
 SAME_IN_ONE_LOOK = 0.55  # there it takes more, since neighbours in a row overlap
-PART = 0.5, 0.9  # share of a weak box, and of any, that lies in a larger one that it is a part of
-WEAK, SURER = 0.7, 0.15  # ratio, and difference, of two boxes' strengths
 BAND_SIZE = 5.0  # cells; up to this size, the band's box is the more exact
 LIKE_SIZE = 2.2  # ratio of two boxes' sides
 FOOTING = 0.3, 2.0  # heights below a box within which water must show: for others, and for persons
@@ -133,45 +133,31 @@ def select_things(
         if not taken[index]:
             chosen.append(index)
             taken |= same[index]
-    best = (same * strength).max(axis=1, initial=0)
-    inside = shared * (sides[:, None] < sides) * ~aboard
-    part = _find_parts(inside, best, footing, classes, colours)
     kept = np.array(chosen, int)
-    kept = kept[~part[kept[:, None], kept].any(axis=1)]
-    votes = same[kept] * expit(heat)
-    classes, colours = (votes @ p / votes.sum(axis=1, keepdims=True) for p in (classes, colours))
-    scores = (same[kept] * scores).max(axis=1, initial=0)
-    needed = np.where(
-        classes.argmax(axis=1) == CLASSES.index(PERSON), PERSON_STRENGTH, SURE_STRENGTH
+    members = same[kept]
+    votes = members * expit(heat)
+    classes, colours = _average(classes, votes), _average(colours, votes)
+    scores, best = ((members * each).max(axis=1, initial=0) for each in (scores, strength))
+    kinds = _CLASSES[classes.argmax(axis=1)]
+    corners, whole = join_parts(
+        _average(xyxy, votes**2 * np.where(exact, 1, INEXACT_SHARE)),
+        strength[kept],
+        best,
+        footing[kept] > MIN_FOOTING,
+        kinds,
+        colours.argmax(axis=1),
     )
-    sure = (best[kept] >= needed) & (scores >= SURE_SCORE)
-    corners = xyxy[kept].round()
+    corners = corners.round()
     corners[:, :2] = np.minimum(corners[:, :2], corners[:, 2:] - 1).clip(0)
-    return Detections(corners, scores, *_name(classes, colours, sure)), evidence[kept]
+    sure = best >= np.where(kinds == PERSON, PERSON_STRENGTH, SURE_STRENGTH)
+    sure &= (scores >= SURE_SCORE) & (classes.max(axis=1) >= SURE_CLASS)
+    painted = sure & (kinds == BUOY) & (colours.max(axis=1) >= SURE_COLOUR)
+    names = (
+        np.where(sure, kinds, OBSTACLE_CLASS),
+        np.where(painted, _COLOURS[colours.argmax(axis=1)], ""),
+    )
+    return Detections(corners, scores, *names)[whole], evidence[kept[whole]]
 
 
-def _find_parts(
-    inside: np.ndarray,
-    strength: np.ndarray,
-    footing: np.ndarray,
-    classes: np.ndarray,
-    colours: np.ndarray,
-) -> np.ndarray:
-    """True where a peak (row) is but the stripe or the foot of another (column).
-
-    `inside` is the share of the one that lies in the other. What floats, and is surer or of another
-    colour, is a thing of its own.
-    """
-    weak, paints = strength[:, None] < WEAK * strength, colours.argmax(axis=1)
-    unpainted = classes.argmax(axis=1) != CLASSES.index(BUOY)
-    alike = (paints[:, None] == paints) | (unpainted[:, None] & unpainted)
-    alike &= strength[:, None] < strength + SURER
-    return (inside > np.where(weak, *PART)) & (weak | alike | (footing[:, None] <= MIN_FOOTING))
-
-
-def _name(classes: np.ndarray, colours: np.ndarray, sure: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The likeliest class and colour, where they are likely enough."""
-    named = sure & (classes.max(axis=1) >= SURE_CLASS)
-    names = np.where(named, _CLASSES[classes.argmax(axis=1)], OBSTACLE_CLASS)
-    painted = (names == BUOY) & (colours.max(axis=1) >= SURE_COLOUR)
-    return names, np.where(painted, _COLOURS[colours.argmax(axis=1)], "")
+def _average(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return weights @ rows / weights.sum(axis=1, keepdims=True)

@@ -11,14 +11,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from usv_obstacle_detection.core.detections import BUOY, OBSTACLE_CLASS
 from usv_obstacle_detection.geometry.frames import wrap_angle
 from usv_obstacle_detection.geometry.observation import BEAM, CIRCLE, Observation, Sectors, to_beams
 from usv_obstacle_detection.geometry.odometry import BoatPose
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
-from usv_obstacle_detection.tracking.tracker import LEAST_SPAN, SPAN_SCATTER
+from usv_obstacle_detection.tracking.pairing import compare_spans, pair_up
 from usv_obstacle_detection.tracking.votes import VOTE_NAMES, add_votes, count_votes, find_clashes
 
 MAX_THINGS = 2000  # beyond this, those seen longest ago are dropped
@@ -231,12 +230,8 @@ class ObstacleMap:
         a, (u, v) = a + known**2, innovations.transpose(2, 0, 1)
         costs = (d * u**2 - 2 * b * u * v + a * v**2) / (a * d - b**2)
         costs += OTHER_COLOUR_COST * find_clashes(things["votes"], seen)
-        costs += (np.log((halves + LEAST_SPAN) / (known + LEAST_SPAN)) / SPAN_SCATTER) ** 2
-        rows, columns = linear_sum_assignment(
-            np.minimum(costs + NEWCOMER_COST / things["hits"][:, None], GATE + NEWCOMER_COST)
-        )
-        kept = costs[rows, columns] < GATE
-        rows, columns = rows[kept], columns[kept]
+        costs += compare_spans(known[:, 0], halves)
+        rows, columns = pair_up(costs, GATE, NEWCOMER_COST / things["hits"][:, None], NEWCOMER_COST)
         gains = crossed[rows] @ np.linalg.inv(spreads[rows, columns])
         things["state"][rows] += (gains @ innovations[rows, columns][..., None])[..., 0]
         things["covariance"][rows] -= gains @ crossed[rows].transpose(0, 2, 1)

@@ -7,12 +7,12 @@ thing on the horizon is no special case.
 from __future__ import annotations
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from usv_obstacle_detection.geometry.frames import wrap_angle
 from usv_obstacle_detection.geometry.observation import Observation, Sectors
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
 from usv_obstacle_detection.tracking.kalman import Filters
+from usv_obstacle_detection.tracking.pairing import compare_spans, pair_up
 from usv_obstacle_detection.tracking.track import Track, time_to_collision, to_cartesian
 from usv_obstacle_detection.tracking.votes import VOTE_NAMES, add_votes, count_votes, find_clashes
 
@@ -27,7 +27,7 @@ COASTING_SPEED = 2.0  # m/s at which an unseen thing may come nearer
 MAX_STRAY = 0.25  # radians from where an unseen thing should be, within which it is found again
 MAX_TRACKS = 64  # the nearest; farther things still block, untracked
 WIDE = 0.08  # radians to each side; a box this wide may well be several things
-GATE = 14.0  # squared Mahalanobis distance
+GATE = 11.3  # squared Mahalanobis distance: 99% of bearing, range and span
 SPEED, ACCELERATION = 2.5, 1.0  # usual relative motion, in m/s and m/s^2
 MAX_SPEED = 25.0  # m/s; a velocity above it comes from a wrong match
 SPEED_ERROR = 1.5, 0.5  # a velocity is given if it is known to so many m/s, or to this share
@@ -37,11 +37,10 @@ YAW_NOISE = {True: 0.02, False: 0.3}  # rad/s^2 left in a bearing, with an IMU's
 YAW_ERROR = {True: 0.002, False: 0.01}  # radians, likewise
 SAME_TURN = 0.012  # radians within which two tracks' shifts agree
 TURN_COST = 50.0  # agreeing tracks that each radian of turn must be worth; clutter agrees by chance
-SPAN_SCATTER = 0.5  # deviation of the log of a box's width from frame to frame
-LEAST_SPAN = 0.005  # radians added to half a span, for the error of a small box
+SPAN_HITS = 3  # over which a track's span is averaged, so that one bad box does not steal it
 NEWCOMER_COST = 6.0  # over its hits; being unsure, a new track fits anything, so old ones go first
 OTHER_COLOUR_COST = 8.0
-NO_MATCH = GATE + NEWCOMER_COST  # the cost of a pair outside the gate
+MAX_HANDICAP = 10.0  # for being new, and for a vague bearing
 WIDTH_MEMORY = 0.9  # share of a track's width that outlasts a sighting
 
 # Picked by `take` and `compress`: indexing would copy such records field by field.
@@ -78,11 +77,8 @@ class Tracker:
         seen = things.pick(nearest)
         half_spans = (seen.spans[:, 1] - seen.spans[:, 0]) / 2
         measured = np.column_stack([seen.spans[:, 0] + half_spans, 1 / seen.best])
-        size_costs = (
-            np.log((half_spans + LEAST_SPAN) / (targets["half_span"][:, None] + LEAST_SPAN))
-            / SPAN_SCATTER
-        ) ** 2
-        costs = size_costs + OTHER_COLOUR_COST * find_clashes(targets["votes"], seen)
+        costs = compare_spans(targets["half_span"], half_spans)
+        costs += OTHER_COLOUR_COST * find_clashes(targets["votes"], seen)
         if heading is not None and self._imu_heading is not None:
             self._heading += float(wrap_angle(np.array(heading - self._imu_heading)))
         else:
@@ -121,7 +117,7 @@ class Tracker:
         own["evidence"] = np.minimum(own["evidence"] + support, MAX_EVIDENCE)
         own["hits"] += 1
         own["last_seen"] = time
-        own["half_span"] = half_spans
+        own["half_span"] += (half_spans - own["half_span"]) / np.minimum(own["hits"], SPAN_HITS)
         own["near"] = seen.near
         own["best"] = seen.best
         own["votes"] = add_votes(own["votes"], seen)
@@ -276,10 +272,9 @@ def _assign(
     filters = _get_filters(targets)
     aside = np.abs(wrap_angle(measured[:, 0] - filters.value[:, :1]))
     resized = half_spans - targets["half_span"][:, None]  # a box that splits or merges
-    costs = costs + aside**2 / (filters.variance[:, :1] + noise[:, 0] + resized**2)
+    spread = filters.variance[:, :1] + noise[:, 0] + resized**2
+    costs = costs + aside**2 / spread
     costs += (measured[:, 1] - filters.value[:, 1:]) ** 2 / (filters.variance[:, 1:] + noise[:, 1])
-    possible = (costs < GATE) & ~(lost[:, None] & (aside > MAX_STRAY + half_spans))
-    costs = np.where(possible, costs + NEWCOMER_COST / targets["hits"][:, None], NO_MATCH)
-    rows, columns = linear_sum_assignment(costs)
-    kept = possible[rows, columns]
-    return rows[kept], columns[kept]
+    costs[lost[:, None] & (aside > MAX_STRAY + half_spans)] = np.inf
+    handicaps = NEWCOMER_COST / targets["hits"][:, None] + np.log(spread / noise[:, 0])
+    return pair_up(costs, GATE, handicaps, MAX_HANDICAP)
