@@ -59,7 +59,7 @@ def box_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def find_runs(mask: np.ndarray) -> np.ndarray:
     """N x 2: the start of each run of True, and the index just past its end."""
     padded = np.concatenate([[False], mask, [False]])
-    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
+    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
 
 
 def rotate_180(xyxy: np.ndarray, width: float, height: float) -> np.ndarray:

@@ -113,7 +113,7 @@ class Scene:
         labels = self.coarse_labels
         for pixels in (self.edge.width, self.edge.height):  # copying whole rows beats resizing
             labels = cv2.transpose(labels)
-            labels = labels[source_cells(len(labels), pixels)]
+            labels = labels.take(source_cells(len(labels), pixels), axis=0)
         for x1, y1, x2, y2 in self.small_xyxy.astype(int).tolist():
             labels[y1:y2, x1:x2][_make_oval(y2 - y1, x2 - x1)] = OBSTACLE
         return labels

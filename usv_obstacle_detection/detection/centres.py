@@ -34,15 +34,22 @@ MIN_HEAT = -1.6  # log-odds of a peak that is worth scoring
 MAX_PEAKS = 150  # of one head, so that glitter cannot slow a frame
 
 
-def find_peaks(output: np.ndarray, level: Level) -> tuple[np.ndarray, np.ndarray]:
-    """The boxes at the heat's peaks, in the input's pixels, and a row of channels for each."""
-    heat = np.ascontiguousarray(output[HEAT])
-    cells = np.flatnonzero((heat > MIN_HEAT) & (heat == cv2.dilate(heat, None)))  # type: ignore[call-overload]
-    if len(cells) > MAX_PEAKS:
-        cells = cells[np.argsort(-heat.ravel()[cells])[:MAX_PEAKS]]
-    y, x = np.divmod(cells, heat.shape[1])
-    peaks = output[:, y, x].T.astype(float)
-    centre = np.column_stack([x, y]) + 0.5 + peaks[:, OFFSET] / BOX_GAIN
-    return level.stride * from_centres(
-        centre, np.exp(peaks[:, LOG_SIZE].clip(-8, 20) / BOX_GAIN)
-    ), peaks
+def find_peaks(outputs: list[np.ndarray], strides: list[int]) -> tuple[np.ndarray, ...]:
+    """The boxes at the heat's peaks, each in its input's pixels; a row of channels for each; and
+    the index of its output."""
+    rows, cells, counts = [], [], []
+    for output in outputs:
+        heat = output[HEAT]
+        (found,) = ((heat > MIN_HEAT) & (heat == cv2.dilate(heat, None))).ravel().nonzero()  # type: ignore[call-overload]
+        if len(found) > MAX_PEAKS:
+            found = found[np.argsort(-heat.ravel()[found])[:MAX_PEAKS]]
+        rows.append(output.reshape(CHANNELS, -1).take(found, axis=1))
+        cells.append(np.divmod(found, heat.shape[1])[::-1])
+        counts.append(len(found))
+    peaks, sources = (
+        np.concatenate(rows, axis=1, dtype=float).T,
+        np.arange(len(counts)).repeat(counts),
+    )
+    centres = np.concatenate(cells, axis=1).T + 0.5 + peaks[:, OFFSET] / BOX_GAIN
+    sizes = np.exp(peaks[:, LOG_SIZE].clip(-8, 20) / BOX_GAIN)
+    return np.array(strides)[sources, None] * from_centres(centres, sizes), peaks, sources

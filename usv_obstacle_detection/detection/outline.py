@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import NamedTuple
 
 import cv2
@@ -45,21 +46,40 @@ def _first(mask: np.ndarray) -> np.ndarray:
     return len(mask) - _below_the_last(mask[::-1])
 
 
-def trace_outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
-    """Shore is what is not water and hangs together with the top of the view."""
+def _split_solid(labels: np.ndarray, hull: np.ndarray | None) -> tuple[np.ndarray, list[list[int]]]:
+    """The row at which the shore ends in each column, and the boxes of what floats free.
+
+    Shore is what is not water and hangs together with the top of the view.
+    """
     height, width = labels.shape
-    columns = np.arange(width)
-    every_row = np.arange(height, dtype=np.int16)[:, None]
-    solid = (labels != WATER if hull is None else (labels != WATER) & ~hull).view(np.uint8)
+    is_solid = labels != WATER if hull is None else (labels != WATER) & ~hull
     top = np.zeros(width, np.intp) if hull is None else _first(~hull).clip(max=height - 1)
-    while len(seeds := np.flatnonzero(solid[top, columns] == _AFLOAT)):
+    # Only the rows that hold both water and something else need the work.
+    start = max(0, int(is_solid.argmin()) // width - 1)
+    stop = max(sum(cv2.boundingRect(is_solid.view(np.uint8))[1::2]), top.max() + 1)
+    solid, columns = is_solid[start:stop].view(np.uint8), np.arange(width)
+    hidden = (labels[start:stop] == UNKNOWN) & is_solid[start:stop]
+    while len(seeds := (solid[top, columns] == _AFLOAT).nonzero()[0]):
         cv2.floodFill(solid, None, (int(seeds[0]), int(top[seeds[0]])), (_SHORE,), flags=8)
-    hidden = labels == UNKNOWN if hull is None else (labels == UNKNOWN) & ~hull
     if hidden.any():  # the water is seen only up to dirt or glare, wherever that lies
         solid[hidden] = _SHORE
-    rows = np.maximum(_below_the_last(solid == _SHORE), top)
+    contours = cv2.findContours(
+        (solid == _AFLOAT).view(np.uint8),
+        cv2.RETR_EXTERNAL,
+        cv2.CHAIN_APPROX_SIMPLE,
+        offset=(0, start),
+    )[0]
+    boxes = [[x, y, x + w, y + h] for x, y, w, h in map(cv2.boundingRect, contours)]
+    return np.maximum(start + _below_the_last(solid == _SHORE), top), boxes
+
+
+def trace_outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
+    height, width = labels.shape
+    columns = np.arange(width)
+    rows, afloat = _split_solid(labels, hull)
     near_rows = np.full(width, height)
     if hull is not None:  # an edge that runs behind a rail is seen again below the rail
+        every_row = np.arange(height, dtype=np.int16)[:, None]
         below = _first(~hull & (every_row >= rows.astype(np.int16)))
         rows = np.where(below < height, below, rows)
         near_rows = _first(hull & (every_row >= rows.astype(np.int16)))
@@ -68,56 +88,54 @@ def trace_outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
     ends[(ends == _SOLID) & (labels[(rows - SLIVER - 1).clip(0), columns] == SKY)] = _HORIZON
     ends[(rows >= near_rows) & (ends != _SOLID)] = _UNKNOWN_END  # no water in sight
 
-    contours = cv2.findContours(
-        (solid == _AFLOAT).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )[0]
-    afloat = [[x, y, x + w, y + h] for x, y, w, h in map(cv2.boundingRect, contours)]
     afloat = [box for box in afloat if box[3] > rows[box[0] : box[2]].min()]
     return Outline(
         rows, ends.astype(np.uint8), near_rows, afloat, _find_notches(labels, rows, ends)
     )
 
 
+def _find_dips(level: np.ndarray, depth: np.ndarray, solid: np.ndarray) -> list[tuple[int, int]]:
+    """The runs of columns in which a thing dips the levelled edge."""
+    dips = solid & (depth >= NOTCH_DEPTH)
+    for left, right in find_runs(dips).tolist():  # a deep notch leaves the bay beside it out
+        if (least := NOTCH_SHARE * max(depth[left:right].tolist())) > NOTCH_DEPTH:
+            dips[left:right] = depth[left:right] >= least
+    # A shore that merely curves dips the edge too, but gently; a thing has a steep side.
+    steep = (np.abs(level[4:] - level[:-4]) >= NOTCH_DEPTH).tolist()
+    return [(a, b) for a, b in find_runs(dips).tolist() if any(steep[max(0, a - 4) : b])]
+
+
 def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> list[list[int]]:
     """Boxes for what dips the edge, or stands alone on the horizon."""
     width = len(rows)
     step = max(1, width // 8)
-    rises = sorted((rows[step:] - rows[:-step])[::8].tolist()) or [0]
+    rises = sorted((rows[step::8] - rows[:-step:8]).tolist()) or [0]
     tilt = rises[len(rises) // 2] / step
-    level = (rows - tilt * np.arange(width)).astype(np.float32)[None]
+    level = (rows - tilt * np.arange(width)).astype(np.float32)
     window = np.ones((1, int(width * NOTCH_WIDTH) | 1), np.uint8)
-    depth = cv2.morphologyEx(level, cv2.MORPH_TOPHAT, window)[0]
-    solid = ends == _SOLID
+    depth = cv2.morphologyEx(level[None], cv2.MORPH_TOPHAT, window)[0]
+    solid, kinds = ends == _SOLID, ends.tolist()
     spans = [
         (left, right)
         for left, right in find_runs(solid).tolist()
-        if (sides := (ends[max(0, left - 1) : right + 1] == _HORIZON).sum())
-        and right - left <= sides * NOTCH_WIDTH * width
+        if right - left <= kinds[max(0, left - 1) : right + 1].count(_HORIZON) * NOTCH_WIDTH * width
     ]
     for left, right in spans:
         solid[left:right] = False
-    dips = solid & (depth >= NOTCH_DEPTH)
-    for left, right in find_runs(dips).tolist():  # a deep notch leaves the bay beside it out
-        dips[left:right] = depth[left:right] >= NOTCH_SHARE * depth[left:right].max()
-    for left, right in find_runs(dips).tolist():
-        # A shore that merely curves dips the edge too, but gently; a thing has a steep side.
-        around = level[0, max(0, left - 4) : right + 4]
-        if len(around) > 4 and np.abs(around[4:] - around[:-4]).max() >= NOTCH_DEPTH:
-            spans.append((left, right))
     boxes = []
-    for left, right in spans:
-        foot = int(rows[left:right].max())
-        dip = depth[left:right].max()
-        start = max(0, left - ASIDE)
-        skyline = _below_the_last(labels[:foot, start : right + ASIDE] == SKY)
-        own = skyline[left - start : right - start]
+    for left, right in spans + _find_dips(level, depth, solid):
+        # As lists: on so few columns, NumPy would take three times as long.
+        feet, depths = rows[left:right].tolist(), depth[left:right].tolist()
+        foot, dip, start = max(feet), max(depths), max(0, left - ASIDE)
+        skyline = _below_the_last(labels[:foot, start : right + ASIDE] == SKY).tolist()
+        own, beside = min(skyline[left - start : right - start]), min(skyline[0], skyline[-1])
         # Against land its top cannot be seen; it is at least as high as the edge behind it.
-        top = max(0, int((rows[left:right] - depth[left:right]).min() - dip / 2))
-        at_sea = min(skyline[0], skyline[-1]) >= top - STANDING  # else it may be trees behind it
-        if at_sea and own.all() and own.min() < min(skyline[0], skyline[-1]) - SLIVER:
-            top = int(own.min())
+        top = max(0, int(min(map(operator.sub, feet, depths)) - dip / 2))
+        at_sea = beside >= top - STANDING  # else it may be trees behind it
+        if at_sea and 0 < own < beside - SLIVER:
+            top = own
         # A low strip on the horizon that does not dip the edge is a far shore.
-        if dip >= NOTCH_DEPTH or rows[left:right].min() - top >= STANDING:
+        if dip >= NOTCH_DEPTH or min(feet) - top >= STANDING:
             boxes.append([left, min(top, foot - 1), right, foot])
     return boxes
 

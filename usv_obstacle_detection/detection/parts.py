@@ -16,6 +16,7 @@ ASIDE = 0.8  # widths of a mark within which a piece of it has its middle
 FOOT = -0.4, 0.5  # heights of a mark by which a piece of it ends below it: at least, and at most
 BLUR_COVER, MAX_BLUR = 0.7, 3.0  # share of a buoy in a vague box of it; ratio of their heights
 WEAKER, FAINT = 0.8, 0.4  # strength over a mark's; and that under which a colour tells nothing
+_REACH = np.array([[0.5 - ASIDE, 0, ASIDE - 0.5, 0], [0, 0, 0, FOOT[1]]])  # of a box, by its size
 
 
 class Candidate(NamedTuple):
@@ -72,12 +73,14 @@ def join_parts(xyxy: np.ndarray, *facts: np.ndarray) -> tuple[np.ndarray, np.nda
 
     They come best first. `facts` are the first five fields of a Candidate.
     """
-    (widths, heights), grown = box_sizes(xyxy).T, xyxy.copy()
+    grown, (widths, heights) = xyxy.copy(), (sizes := box_sizes(xyxy)).T
     columns = *facts, widths * heights, widths, heights, xyxy[:, 0] + widths / 2, xyxy[:, 3]
     things = list(map(Candidate, *(column.tolist() for column in columns)))
-    reach = xyxy + np.outer(widths, [-0.3, 0, 0.3, 0]) + np.outer(heights, [0, 0, 0, FOOT[1]])
     shared, whole = box_intersections(xyxy, xyxy), np.ones(len(things), bool)
-    for later, first in np.argwhere(np.tril(box_intersections(xyxy, reach), -1)).tolist():
+    near = box_intersections(xyxy, xyxy + sizes @ _REACH).nonzero()
+    for later, first in zip(near[0].tolist(), near[1].tolist(), strict=True):
+        if later <= first:
+            continue
         one, other = things[later], things[first]
         inside = shared[later, first] / max(min(one.area, other.area), 1)
         if _is_blur(one, other, inside):

@@ -61,15 +61,13 @@ def gather_peaks(
     whole: list[np.ndarray], band: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]
 ) -> Peaks:
     """`whole` and `band` are the heads' outputs, and `to_frame` is the band's map."""
-    scale = scale_between(whole[0].shape[:0:-1], size) / LEVELS[0].stride
-    found = [find_peaks(output, level) for output, level in zip(whole, LEVELS, strict=True)]
-    xyxy, channels = find_peaks(band, LEVELS[0])
-    uncut = (xyxy[:, 1] > 0) & (xyxy[:, 3] < LEVELS[0].stride * band.shape[1] - 1)
-    boxes = np.vstack([*(b * scale for b, _ in found), warp_boxes(xyxy[uncut], to_frame)])
-    close = np.arange(len(boxes)) >= len(boxes) - np.count_nonzero(uncut)
-    return Peaks(
-        boxes.clip(0, size * 2), np.vstack([*(c for _, c in found), channels[uncut]]), close
-    )
+    fine, coarse = LEVELS[0].stride, LEVELS[1].stride
+    xyxy, channels, sources = find_peaks([*whole, band], [fine, coarse, fine])
+    close = sources == len(whole)
+    uncut = ~close | ((xyxy[:, 1] > 0) & (xyxy[:, 3] < fine * band.shape[1] - 1))
+    scale = scale_between(whole[0].shape[:0:-1], size) / fine
+    xyxy = np.where(close[:, None], warp_boxes(xyxy, to_frame), xyxy * scale)
+    return Peaks(xyxy[uncut].clip(0, size * 2), channels[uncut], close[uncut])
 
 
 def _share_within(sums: np.ndarray, xyxy: np.ndarray) -> np.ndarray:

@@ -37,13 +37,13 @@ def project_boxes(boxes: Detections, ranger: Ranger) -> Sectors:
 
 def find_notches(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
     """True for boxes around a notch of the edge, which gives their waterline more exactly."""
-    result = np.zeros(len(xyxy), bool)
+    result, is_open = np.zeros(len(xyxy), bool), edge.ends != int(EdgeEnd.SOLID)
     for index, (x1, y1, x2, y2) in enumerate(xyxy.tolist()):
         span, height = slice(max(0, int(x1)), max(0, int(x2))), y2 - y1
-        overhang = y2 - max((rows := edge.rows[span]).tolist(), default=-math.inf)
-        if overhang <= OVERHANG * height and (edge.ends[span] == int(EdgeEnd.SOLID)).all():
-            filled = (rows - y1).clip(0, height).sum() / len(rows)
-            result[index] = (overhang == 0 and y1 <= rows.min()) or filled > FILLED * height
+        overhang = y2 - max(rows := edge.rows[span].tolist(), default=-math.inf)
+        if overhang <= OVERHANG * height and not np.count_nonzero(is_open[span]):
+            filled = sum(min(row, y2) - y1 for row in rows if row > y1) / len(rows)
+            result[index] = (overhang == 0 and y1 <= min(rows)) or filled > FILLED * height
     return result
 
 
