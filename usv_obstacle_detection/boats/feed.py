@@ -17,17 +17,12 @@ MAX_SHARE = 1.5  # boxes that all end below this run from 0 to 1, with a little 
 
 
 class Report(NamedTuple):
-    """One message of a detector, in the frame's pixels."""
+    """One message of a detector."""
 
     stamp: float
     boxes: Detections
-    age: float = 0.0
-
-
-class _Heard(NamedTuple):
-    stamp: float
-    arrival: float
-    boxes: Detections
+    age: float = 0.0  # seconds, for the frame that it is taken for
+    arrival: float = 0.0
 
 
 class DetectionFeed:
@@ -39,7 +34,7 @@ class DetectionFeed:
 
     def __init__(self, settings: BoatSettings) -> None:
         self.settings, self.heard, self.several = settings, False, False
-        self._heard: list[_Heard] = []
+        self._heard: list[Report] = []
         self._last_frame: tuple[float, tuple[int, int]] | None = None
 
     def add(self, stamp: float, found: Detections, now: float) -> None:
@@ -51,10 +46,10 @@ class DetectionFeed:
                 boxes := old.boxes[(box_iou(old.boxes.xyxy, found.xyxy) < SAME_THING).all(axis=1)]
             ):
                 standing.append(old._replace(boxes=boxes))
-        self.heard, self._heard = True, [*standing, _Heard(stamp, now, found)]
+        self.heard, self._heard = True, [*standing, Report(stamp, found, arrival=now)]
 
     def take(self, stamp: float, now: float, size: tuple[int, int]) -> list[Report]:
-        """What holds for this frame, the newest last. Raises InputError if that is not known."""
+        """What holds for this frame, in its pixels, the newest last. InputError if not known."""
         settings, (last_stamp, last_size) = self.settings, self._last_frame or (stamp, size)
         self._last_frame = stamp, size
         if size != last_size or stamp < last_stamp:  # the others belong to another picture
@@ -64,21 +59,18 @@ class DetectionFeed:
             if settings.expect_detections:
                 raise InputError("the person detector is silent: no detections have come")
             return []
-        ages = [
-            max(now - h.arrival, abs(stamp - h.stamp) if stamp and h.stamp else 0)
-            for h in self._heard
-        ]
         fresh = [
-            (h, age)
-            for h, age in zip(self._heard, ages, strict=True)
-            if age <= settings.max_detection_age
+            Report(h.stamp, self._scale(h.boxes, size), age)
+            for h in self._heard
+            if (age := max(now - h.arrival, abs(stamp - h.stamp) if stamp and h.stamp else 0))
+            <= settings.max_detection_age
         ]
         if not fresh:
             raise InputError(
                 "the person detector is silent or late: its last detections are older than "
                 f"max_detection_age ({settings.max_detection_age:g} s), or on another clock"
             )
-        return [Report(h.stamp, self._scale(h.boxes, size), age) for h, age in fresh]
+        return fresh
 
     def _scale(self, boxes: Detections, size: tuple[int, int]) -> Detections:
         check_boxes(boxes.xyxy, "detections")

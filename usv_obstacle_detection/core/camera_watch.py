@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.settings.nodes import CameraSettings
 
 FROZEN = "the camera is frozen on one picture"
 MIXED = "the frames seem to come from more than one camera; give each its own topic"
@@ -40,7 +41,6 @@ class Arrival(NamedTuple):
 
 class CameraWatch:
     def __init__(self) -> None:
-        self.frozen_timeout = self.max_delay = 0.0
         self._still = np.zeros(THUMBNAIL[::-1], np.uint8)
         self._still_since = 0.0
         self._still_frames = 0
@@ -48,10 +48,10 @@ class CameraWatch:
         self._frame_id: str | None = None
         self._mixed_until, self._alternations, self._same_clock = -math.inf, 0, False
 
-    def check(self, bgr: np.ndarray, arrival: Arrival) -> None:
+    def check(self, bgr: np.ndarray, arrival: Arrival, limits: CameraSettings) -> None:
         """Raise InputError if the frame cannot stand for the present view."""
         thumbnail = _make_thumbnail(bgr)
-        frozen = self._is_frozen(thumbnail, arrival.now)
+        frozen = self._is_frozen(thumbnail, arrival.now, limits.frozen_timeout)
         mixed = self._is_mixed(thumbnail, arrival)
         if frozen or mixed:
             raise InputError(FROZEN if frozen else MIXED)
@@ -59,13 +59,13 @@ class CameraWatch:
             self._same_clock = arrival.delay > -SAME_CLOCK and (
                 self._same_clock or arrival.delay < SAME_CLOCK
             )
-            if self._same_clock and 0 < self.max_delay < arrival.delay:
+            if self._same_clock and 0 < limits.max_delay < arrival.delay:
                 raise InputError(
-                    f"frames come over {self.max_delay:g} s late; if only the camera's clock is "
+                    f"frames come over {limits.max_delay:g} s late; if only the camera's clock is "
                     "behind, set it right or set max_delay to 0"
                 )
 
-    def _is_frozen(self, thumbnail: np.ndarray, now: float) -> bool:
+    def _is_frozen(self, thumbnail: np.ndarray, now: float, timeout: float) -> bool:
         """Water never stands still, but a frozen picture may have noise and a running clock."""
         if (
             np.count_nonzero(cv2.absdiff(thumbnail, self._still) > STILL_LEVELS)
@@ -74,10 +74,7 @@ class CameraWatch:
         ):
             self._still, self._still_since, self._still_frames = thumbnail, now, 0
         self._still_frames += 1
-        return (
-            self._still_frames >= FROZEN_FRAMES
-            and 0 < self.frozen_timeout <= now - self._still_since
-        )
+        return self._still_frames >= FROZEN_FRAMES and 0 < timeout <= now - self._still_since
 
     def _is_mixed(self, thumbnail: np.ndarray, arrival: Arrival) -> bool:
         if self._frame_id not in (None, arrival.frame_id):

@@ -16,6 +16,7 @@ from usv_obstacle_detection.core.boxes import as_rows
 
 BUOY, BOAT, PERSON, OBSTACLE_CLASS = CLASSES = "buoy", "boat", "person", "obstacle"
 COLOURS = "red", "green", "yellow", "black", "white", "blue"
+CORNERS = "x1", "y1", "x2", "y2"  # a box's keys in files
 SWIMMER = "swimmer"  # a person who has no boat; other detectors may say so
 _WORDS = {
     SWIMMER: "swimmer diver snorkeler",
@@ -92,7 +93,7 @@ class Detections:
 
 
 def to_rows(boxes: Detections) -> list[dict[str, Any]]:
-    keys = "x1", "y1", "x2", "y2", "score", "class", "colour"
+    keys = *CORNERS, "score", "class", "colour"
     columns = *boxes.xyxy.round(4).T, boxes.scores.round(4), boxes.classes, boxes.colours
     return [
         dict(zip(keys, row, strict=True))

@@ -107,6 +107,11 @@ class Scene:
         """True where the frame shows nothing to judge by."""
         return self.edge.blind
 
+    @property
+    def is_thing(self) -> np.ndarray:
+        """For each obstacle: True if the PEN boxed it, False for a patch of the mask."""
+        return np.arange(len(self.obstacles)) < len(self.obstacles) - len(self.score_evidence)
+
     @cached_property
     def labels(self) -> np.ndarray:
         """H x W uint8: 0 obstacle, 1 water, 2 sky, 4 unknown."""

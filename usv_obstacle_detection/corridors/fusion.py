@@ -23,12 +23,10 @@ SECONDS_A_THING = 0.005  # between two such messages: a thing takes rclpy a tent
 
 def _drop_followed(things: Sectors, water: Sweep) -> Sectors:
     """A wide thing whose waterline the sea edge still follows needs no remembering."""
-    if not (wide := things.spans[:, 1] - things.spans[:, 0] > 2 * WIDE).any():
+    if not (wide := things.half_spans > WIDE).any():
         return things
-    inside = (water.bearings - things.spans[:, :1]) % math.tau <= things.spans[
-        :, 1:
-    ] - things.spans[:, :1]
-    whole = inside.sum(axis=1) * BEAM > 0.9 * (things.spans[:, 1] - things.spans[:, 0])
+    inside = things.cover(water.bearings)
+    whole = inside.sum(axis=1) * BEAM > 1.8 * things.half_spans
     return things.pick(
         ~(wide & whole & (inside & (water.best < 1.3 * things.best[:, None])).any(axis=1))
     )

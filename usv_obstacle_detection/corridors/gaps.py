@@ -77,7 +77,7 @@ def find_metric_corridors(
     closed, clear = _limit(sin, cos, near, best, settings)
     if len(things.best):
         middles = things.spans.mean(axis=1)
-        halves = (things.spans[:, 1] - things.spans[:, 0] + BEAM) / 2
+        halves = things.half_spans + BEAM / 2
         first_seen = np.interp(things.spans, water.bearings, np.where(unseen, 0, water.blind), 0, 0)
         best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
         best = _reach_in(best, things.best, first_seen.mean(axis=1), LIKELY_FOOT)

@@ -104,7 +104,7 @@ def _join_sweeps(sweeps: list[Sweep], views: _Views) -> Sweep:
 
 def _find_twins(things: Sectors, cameras: np.ndarray, errors: Errors) -> np.ndarray:
     """True for each thing that another camera shows as well, and more wholly or more surely."""
-    halves = (things.spans[:, 1] - things.spans[:, 0]) / 2
+    halves = things.half_spans
     middles, dips = things.spans[:, 0] + halves, errors.height / things.best
     same = (
         np.abs(wrap_angle(middles[:, None] - middles))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from usv_obstacle_detection.core.detections import Detections, to_rows
+from usv_obstacle_detection.core.detections import CORNERS, Detections, to_rows
 from usv_obstacle_detection.datasets.yolo_labels import find_yolo_labels, read_yolo_labels
 from usv_obstacle_detection.errors import InputError
 
@@ -22,7 +22,7 @@ class BoxRecord(NamedTuple):
 
 def _frame(record: dict[str, Any]) -> BoxRecord:
     boxes = record["boxes"]
-    xyxy = np.array([[box[key] for key in ("x1", "y1", "x2", "y2")] for box in boxes], float)
+    xyxy = np.array([[box[key] for key in CORNERS] for box in boxes], float)
     width, height = float(record["width"]), float(record["height"])
     if not (np.isfinite(xyxy).all() and width > 0 and height > 0):
         raise ValueError("a coordinate is not a number, or the image has no size")

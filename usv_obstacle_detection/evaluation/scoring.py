@@ -75,8 +75,7 @@ def detector_method(detector: ObstacleDetector) -> Method:
     def answer(_path: Path, image: np.ndarray) -> Answer:
         scene = detector(image)
         rows = np.full(image.shape[1], len(image)) if scene.blind else scene.edge.rows
-        unmarked = scene.obstacles.scores < LIKELY
-        unmarked[len(unmarked) - len(scene.score_evidence) :] = False  # the mask's own patches
+        unmarked = scene.is_thing & (scene.obstacles.scores < LIKELY)
         return Answer(scene.labels, rows, scene.obstacles.xyxy[~unmarked])
 
     return answer

@@ -174,7 +174,7 @@ class AttitudeEstimator:
         rises = (np.column_stack([pitches, tried])[possible] - best) / (1 + best**2)
 
         up = self._yaw @ np.append(-best, 1)
-        matrix = rotation(*to_tilt(up / np.linalg.norm(up))) @ self._yaw @ self._mounted
+        matrix = rotation(*to_tilt(up)) @ self._yaw @ self._mounted
         source = "mounting" if not seen else "horizon" if sea.gap < OPEN_SEA else "shore"
         usual = HORIZON_ERROR + rises[:, 0].max()
         return Attitude(
@@ -190,4 +190,4 @@ class AttitudeEstimator:
 
 def to_tilt(up: np.ndarray) -> tuple[float, float]:
     """The roll and pitch of a body that sees the zenith in this direction of its own."""
-    return math.atan2(up[1], up[2]), -math.asin(min(max(up[0], -1), 1))
+    return math.atan2(up[1], up[2]), -math.atan2(up[0], math.hypot(up[1], up[2]))

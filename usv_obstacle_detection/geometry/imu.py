@@ -10,39 +10,20 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from usv_obstacle_detection.geometry.frames import is_orientation
+from usv_obstacle_detection.geometry.history import History
 
-IMU_MEMORY = 4000  # samples
 IMU_GAP = 0.25  # seconds; an IMU that is farther from the frame is not used
 RATE_SPAN = 0.03  # seconds each way over which turning rates are taken
 USUAL_RATE = np.radians(12)  # a second; what `range_max` allows for
 WAVE_ACCELERATION = np.radians([200, 100])  # of roll and pitch, a second squared, in a short chop
 
 
-class ImuHistory:
+class ImuHistory(History[Sequence[float]]):
     """Recent orientations, interpolated to any stamp among them."""
 
-    def __init__(self) -> None:
-        self._stamps: list[float] = []
-        self._quaternions: list[Sequence[float]] = []
-
     def add(self, stamp: float, xyzw: Sequence[float]) -> None:
-        if not is_orientation(xyzw):
-            return
-        if self._stamps and stamp <= self._stamps[-1]:
-            if stamp > self._stamps[-1] - 1:
-                return  # repeated, or out of order
-            del self._stamps[:], self._quaternions[:]  # time has jumped back
-        self._stamps.append(stamp)
-        self._quaternions.append(xyzw)
-        if len(self._stamps) > 2 * IMU_MEMORY:
-            del self._stamps[:IMU_MEMORY], self._quaternions[:IMU_MEMORY]
-
-    def gap(self, stamp: float) -> float:
-        """Seconds to the nearest sample."""
-        index = bisect.bisect(self._stamps, stamp)
-        return min(
-            (abs(s - stamp) for s in self._stamps[max(0, index - 1) : index + 1]), default=np.inf
-        )
+        if is_orientation(xyzw) and self._admit(stamp):
+            self._append(stamp, xyzw)
 
     def span(self, stamp: float) -> tuple[float, float]:
         """Two stamps near this one, inside the samples, to take rates between."""
@@ -65,8 +46,7 @@ class ImuHistory:
         """x, y, z, w, not quite of unit length."""
         after = min(bisect.bisect(self._stamps, stamp), len(self._stamps) - 1)
         before = max(0, after - 1)
-        first = np.array(self._quaternions[before])
-        second = np.array(self._quaternions[after])
+        first, second = np.array([self._samples[before], self._samples[after]])
         share = np.interp(stamp, [self._stamps[before], self._stamps[after]], [0, 1])
         return first + share * (np.copysign(1, first @ second) * second - first)
 

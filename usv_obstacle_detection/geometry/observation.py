@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,6 +21,14 @@ class Sectors(NamedTuple):
     scores: np.ndarray
     classes: np.ndarray
     colours: np.ndarray
+
+    @property
+    def half_spans(self) -> np.ndarray:
+        return (self.spans[:, 1] - self.spans[:, 0]) / 2
+
+    def cover(self, bearings: np.ndarray) -> np.ndarray:
+        """Things x bearings: True where the one stands on the other."""
+        return (bearings - self.spans[:, :1]) % math.tau <= 2 * self.half_spans[:, None]
 
     def pick(self, rows: np.ndarray | slice) -> Sectors:
         return Sectors(*(part[rows] for part in self))

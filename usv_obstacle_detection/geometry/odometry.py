@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from usv_obstacle_detection.geometry.frames import is_orientation
+from usv_obstacle_detection.geometry.history import History
 
-MEMORY = 2000  # samples
 GAP = 0.5  # seconds; odometry that is farther from the frame is not used
 JUMP = 1.5, 15.0  # metres, plus m/s, that the boat may move between two samples
 YAW_JUMP = 0.3, 2.0  # radians, plus radians a second, likewise
@@ -23,28 +23,27 @@ class BoatPose(NamedTuple):
     velocity: complex = 0j
 
 
-class OdometryHistory:
+class OdometryHistory(History[tuple[complex, float]]):
     """A jump is taken for a correction of the boat's place, which the world must share in.
 
     `take_jump` gives the turn and shift that carry old places into the new frame.
     """
 
     def __init__(self) -> None:
-        self.frame_id, self.epoch, self._jump = "", 0, (1 + 0j, 0j)
-        self._stamps: list[float] = []
-        self._poses: list[tuple[complex, float]] = []
+        super().__init__()
+        self.frame_id, self._jump = "", (1 + 0j, 0j)
 
     def add(self, stamp: float, xyz: Sequence[float], xyzw: Sequence[float], frame_id: str) -> None:
         (x, y, z, w), place = xyzw, complex(xyz[0], xyz[1])
-        if not (is_orientation(xyzw) and cmath.isfinite(place)):
+        if not (
+            is_orientation(xyzw)
+            and cmath.isfinite(place)
+            and self._admit(stamp, frame_id != self.frame_id)
+        ):
             return
         yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
-        if self._stamps and (frame_id != self.frame_id or stamp < self._stamps[-1] - 1):
-            self._stamps, self._poses, self.epoch = [], [], self.epoch + 1
         if self._stamps:
-            if (seconds := stamp - self._stamps[-1]) <= 0:
-                return
-            last_place, last_yaw = self._poses[-1]
+            seconds, (last_place, last_yaw) = stamp - self._stamps[-1], self._samples[-1]
             yaw = last_yaw + math.remainder(yaw - last_yaw, math.tau)
             if (
                 abs(place - last_place) > JUMP[0] + JUMP[1] * seconds
@@ -53,25 +52,20 @@ class OdometryHistory:
                 turn = cmath.rect(1, yaw - last_yaw)
                 shift = place - turn * (self._interpolate(min(stamp, self._stamps[-1] + GAP)).place)
                 self._jump = turn * self._jump[0], turn * self._jump[1] + shift
-                self._poses = [(turn * p + shift, a + yaw - last_yaw) for p, a in self._poses]
+                self._samples = [(turn * p + shift, a + yaw - last_yaw) for p, a in self._samples]
         self.frame_id = frame_id
-        self._stamps.append(stamp)
-        self._poses.append((place, yaw))
-        if len(self._stamps) > 2 * MEMORY:
-            del self._stamps[:MEMORY], self._poses[:MEMORY]
+        self._append(stamp, (place, yaw))
 
     def take_jump(self) -> tuple[complex, complex]:
         jump, self._jump = self._jump, (1 + 0j, 0j)
         return jump
 
     def at(self, stamp: float) -> BoatPose | None:
-        index = bisect.bisect(self._stamps, stamp)
-        near = any(abs(s - stamp) <= GAP for s in self._stamps[max(0, index - 1) : index + 1])
-        return self._interpolate(stamp) if near else None
+        return self._interpolate(stamp) if self.gap(stamp) <= GAP else None
 
     def _interpolate(self, stamp: float) -> BoatPose:
         """Past the last sample, the boat goes on as it did."""
-        stamps, poses = self._stamps, self._poses
+        stamps, poses = self._stamps, self._samples
         after = min(max(bisect.bisect(stamps, stamp), 1), len(stamps) - 1)
         if after == 0:
             return BoatPose(*poses[0])

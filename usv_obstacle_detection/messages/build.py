@@ -52,6 +52,12 @@ def vector(kind: str, values: Sequence[float] | np.ndarray) -> Message:
     return message(f"geometry_msgs/{kind}", **dict(zip("xyzw", map(float, values), strict=False)))
 
 
+def pose(xyz: Sequence[float], xyzw: Sequence[float] | np.ndarray = (0, 0, 0, 1)) -> Message:
+    return message(
+        "geometry_msgs/Pose", position=vector("Point", xyz), orientation=vector("Quaternion", xyzw)
+    )
+
+
 def image(head: Message, pixels: np.ndarray) -> Message:
     height, width = pixels.shape[:2]
     encoding, step = ("mono8", width) if pixels.ndim == 2 else ("bgr8", 3 * width)
@@ -164,19 +170,15 @@ def tracks(head: Message, followed: list[Track]) -> Message:
 def obstacle_map(head: Message, things: list[MapThing]) -> Message:
     found = []
     for thing in things:
-        pose = message(
-            "geometry_msgs/Pose",
-            position=vector("Point", (thing.x, thing.y)),
-            orientation=vector("Quaternion", (0, 0, 0, 1)),
-        )
+        place = pose((thing.x, thing.y))
         covariance = np.zeros((6, 6))
         covariance[:2, :2] = thing.covariance
         placed = message(
-            "geometry_msgs/PoseWithCovariance", pose=pose, covariance=covariance.ravel()
+            "geometry_msgs/PoseWithCovariance", pose=place, covariance=covariance.ravel()
         )
         results = hypotheses(1.0, *name_obstacle(thing.class_id, thing.colour), pose=placed)
         size = vector("Vector3", (thing.width, thing.width, min(thing.width, 1)))
-        box = message("vision_msgs/BoundingBox3D", center=pose, size=size)
+        box = message("vision_msgs/BoundingBox3D", center=place, size=size)
         found.append(
             message(
                 "vision_msgs/Detection3D", header=head, results=results, bbox=box, id=str(thing.id)
@@ -208,12 +210,5 @@ def imu(head: Message, xyzw: Sequence[float] | np.ndarray) -> Message:
 def odometry(
     head: Message, child: str, xyz: Sequence[float], xyzw: Sequence[float] | np.ndarray
 ) -> Message:
-    pose = message(
-        "geometry_msgs/Pose", position=vector("Point", xyz), orientation=vector("Quaternion", xyzw)
-    )
-    return message(
-        "nav_msgs/Odometry",
-        header=head,
-        child_frame_id=child,
-        pose=message("geometry_msgs/PoseWithCovariance", pose=pose),
-    )
+    placed = message("geometry_msgs/PoseWithCovariance", pose=pose(xyz, xyzw))
+    return message("nav_msgs/Odometry", header=head, child_frame_id=child, pose=placed)

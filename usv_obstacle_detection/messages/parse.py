@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from usv_obstacle_detection.core.boxes import from_centres
 from usv_obstacle_detection.core.detections import Detections, parse_name
 from usv_obstacle_detection.core.images import check_size
 from usv_obstacle_detection.core.scene import BLIND, EdgeEnd, SeaEdge
@@ -20,10 +21,9 @@ def parse_stamp(header: Any) -> int:
     return header.stamp.sec * 10**9 + header.stamp.nanosec
 
 
-def parse_orientation(imu: Any) -> tuple[float, float, float, float]:
+def parse_orientation(imu: Any) -> tuple[float, ...]:
     """An Imu message's x, y, z, w; zeros if it says that it has none."""
-    q = imu.orientation
-    return (0, 0, 0, 0) if imu.orientation_covariance[0] == -1 else (q.x, q.y, q.z, q.w)
+    return (0, 0, 0, 0) if imu.orientation_covariance[0] == -1 else _parse_vector(imu.orientation)
 
 
 def find_info_topic(image_topic: str) -> str:
@@ -81,10 +81,9 @@ def parse_detections(message: Any) -> Detections:
     ]
     x, y, theta, width, height = np.array(rows, float).reshape(-1, 5).T
     cos, sin = np.abs(np.cos(theta)), np.abs(np.sin(theta))
-    half_x = np.abs(width * cos + height * sin) / 2
-    half_y = np.abs(width * sin + height * cos) / 2
+    sizes = np.abs([width * cos + height * sin, width * sin + height * cos]).T
     best = list(map(_parse_best, message.detections))
-    xyxy = np.column_stack([x - half_x, y - half_y, x + half_x, y + half_y])
+    xyxy = from_centres(np.column_stack([x, y]), sizes)
     return Detections.from_named(xyxy, [score for score, *_ in best], [name for *_, name in best])
 
 

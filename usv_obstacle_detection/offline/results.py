@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from usv_obstacle_detection.core.detections import to_rows
+from usv_obstacle_detection.core.detections import CORNERS, to_rows
 from usv_obstacle_detection.core.images import write_image
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.messages import build
@@ -50,14 +50,6 @@ def _to_json(value: Any) -> Any:
     return value
 
 
-def _boxes(xyxy: np.ndarray, **columns: np.ndarray) -> list[dict[str, Any]]:
-    named = dict(zip(("x1", "y1", "x2", "y2"), xyxy.T, strict=True)) | columns
-    return [
-        dict(zip(named, row, strict=True))
-        for row in zip(*map(_to_json, named.values()), strict=True)
-    ]
-
-
 def to_record(result: Result) -> dict[str, Any]:
     scene, passage, found = result.scene, result.passage, result.detections
     rows, boats, scan = scene.edge.rows, result.view.hidden_boats, passage.scan
@@ -76,7 +68,10 @@ def to_record(result: Result) -> dict[str, Any]:
             "sea_edge": scene.sea_edge[corners].astype(int).tolist(),
             "obstacles": None if scene.blind else to_rows(scene.obstacles),
             "boxes": [] if found is None else to_rows(found),
-            "hidden_boats": _boxes(boats.xyxy, keep_out=boats.keep_out),
+            "hidden_boats": [
+                dict(zip(CORNERS, xyxy, strict=True), keep_out=span)
+                for xyxy, span in zip(_to_json(boats.xyxy), _to_json(boats.keep_out), strict=True)
+            ],
             "corridors": [_to_json(vars(corridor)) for corridor in passage.corridors],
             "scan": scan
             and _to_json({"bearings": scan.bearings, "hits": scan.ranges, "clear": scan.clear}),

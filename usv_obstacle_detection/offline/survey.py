@@ -90,8 +90,7 @@ def survey_mounting(frames: Iterable[Frame], settings: AllSettings) -> np.ndarra
             aboard.camera_height or USUAL_HEIGHT
         )
         if seen and seen.deviation[0] < MAX_DEVIATION:
-            up = np.append(-seen.tilt, 1)
-            tilt = rotation(*to_tilt(up / np.linalg.norm(up)), np.radians(aboard.camera_yaw))
+            tilt = rotation(*to_tilt(np.append(-seen.tilt, 1)), np.radians(aboard.camera_yaw))
             if reading := estimator.read_imu(motion, frame.stamp / 1e9):
                 tilt = rotation(*reading.angles[:2]).T @ tilt
             rows.append([*to_tilt(tilt[2]), seen.deviation[0]])

@@ -121,12 +121,9 @@ class PersonDetector:
 
         xyxy = (found.xyxy - np.tile(before, 2)) * np.tile(frame / fitted, 2)
         xyxy = xyxy.clip(0, np.tile(frame, 2))
-        classes = found.classes
-        kept: list[int] = []
-        for kind in np.unique(classes):
-            among = np.flatnonzero((classes == kind) & (box_sizes(xyxy) > 0).all(axis=1))
-            xywh = np.hstack([xyxy[among, :2], box_sizes(xyxy[among])]).tolist()
-            best = cv2.dnn.NMSBoxes(xywh, found.scores[among].tolist(), 0, NMS_OVERLAP)
-            kept += among[np.array(best, int).ravel()].tolist()
-        kept.sort(key=lambda index: -found.scores[index])
-        return replace(found, xyxy=xyxy)[kept]
+        found = replace(found, xyxy=xyxy)[(box_sizes(xyxy) > 0).all(axis=1)]
+        # Each class is moved a frame's width aside, so that it suppresses only its own.
+        aside = np.unique(found.classes, return_inverse=True)[1][:, None] * frame
+        xywh = np.hstack([found.xyxy[:, :2] + aside, box_sizes(found.xyxy)]).tolist()
+        best = cv2.dnn.NMSBoxes(xywh, found.scores.tolist(), 0, NMS_OVERLAP)
+        return found[np.array(best, int).ravel()]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from usv_obstacle_detection.corridors.passage import Passage, Status
-from usv_obstacle_detection.messages.build import Message, message, vector
+from usv_obstacle_detection.messages.build import Message, message, pose, vector
 
 _CYLINDER, _LINE_STRIP, _TEXT, _DELETE_ALL = 3, 4, 9, 3  # of visualization_msgs/Marker
 _GREEN, _AMBER, _RED, _WHITE = (0.2, 0.9, 0.3), (1.0, 0.7, 0.0), (1.0, 0.1, 0.1), (1.0, 1.0, 1.0)
@@ -19,11 +19,8 @@ def make_markers(head: Message, passage: Passage) -> Message:
     def add(
         space: str, kind: int, colour: tuple[float, ...], place: Any, scale: Any, **more: Any
     ) -> None:
-        upright = vector("Quaternion", (0, 0, 0, 1))
         fields = {
-            "pose": message(
-                "geometry_msgs/Pose", position=vector("Point", place), orientation=upright
-            ),
+            "pose": pose(place),
             "scale": vector("Vector3", scale),
             "color": message("std_msgs/ColorRGBA", **dict(zip("rgb", colour, strict=True)), a=0.9),
             "lifetime": message("builtin_interfaces/Duration", sec=1),

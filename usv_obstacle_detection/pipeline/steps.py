@@ -16,7 +16,7 @@ from usv_obstacle_detection.core.scene import Scene
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.people.detector import PersonDetector
-from usv_obstacle_detection.settings import CameraSettings, DetectorSettings, PersonSettings
+from usv_obstacle_detection.settings import DetectorSettings, PersonSettings
 
 Read = Callable[[], np.ndarray]
 
@@ -25,15 +25,10 @@ class _Step:
     def __init__(self) -> None:
         self._watch = CameraWatch()
 
-    def _configure_watch(self, settings: CameraSettings) -> None:
-        self._watch.frozen_timeout = settings.frozen_timeout
-        self._watch.max_delay = settings.max_delay
-
 
 class SceneStep(_Step):
     def configure(self, settings: DetectorSettings) -> None:
-        self.detector = ObstacleDetector.from_settings(settings)
-        self._configure_watch(settings)
+        self.detector, self._settings = ObstacleDetector.from_settings(settings), settings
 
     def __call__(self, read: Read, arrival: Arrival) -> tuple[np.ndarray | None, Scene]:
         """The frame, if it could be read, and its scene. A frame that is of no use is blind."""
@@ -41,7 +36,7 @@ class SceneStep(_Step):
         try:
             bgr = read()
             size = (bgr.shape[1], len(bgr))
-            self._watch.check(bgr, arrival)
+            self._watch.check(bgr, arrival, self._settings)
             return bgr, self.detector(bgr, arrival.upside_down)
         except InputError as error:
             return bgr, Scene.unknown(*size, str(error))
@@ -49,10 +44,9 @@ class SceneStep(_Step):
 
 class PeopleStep(_Step):
     def configure(self, settings: PersonSettings) -> None:
-        self.detector = PersonDetector.from_settings(settings)
-        self._configure_watch(settings)
+        self.detector, self._settings = PersonDetector.from_settings(settings), settings
 
     def __call__(self, read: Read, arrival: Arrival) -> Detections:
         """Raises InputError for a frame that is of no use: no boxes would mean nobody there."""
-        self._watch.check(bgr := read(), arrival)
+        self._watch.check(bgr := read(), arrival, self._settings)
         return self.detector(bgr, arrival.upside_down)

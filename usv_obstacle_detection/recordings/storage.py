@@ -10,11 +10,7 @@ from typing import Any, NamedTuple
 import mcap.reader
 from rosbags import rosbag1, rosbag2
 
-
-class Record(NamedTuple):
-    topic: str
-    time: int  # of recording, in nanoseconds
-    data: bytes
+Record = tuple[str, int, bytes]  # topic, time of recording in nanoseconds, and data
 
 
 class Channel(NamedTuple):
@@ -46,9 +42,7 @@ class RosbagsFile:
     def read(self, topics: Collection[str]) -> Iterator[Record]:
         with self._open() as reader:
             if wanted := [c for c in reader.connections if c.topic in topics]:
-                yield from (
-                    Record(c.topic, time, data) for c, time, data in reader.messages(wanted)
-                )
+                yield from ((c.topic, time, data) for c, time, data in reader.messages(wanted))
 
 
 class McapFile:
@@ -101,4 +95,4 @@ class McapFile:
     def read(self, topics: Collection[str]) -> Iterator[Record]:
         """With no index, a file that is out of order is sorted in memory."""
         for _, channel, message in self._iterate(topics, sort=not self._in_order):
-            yield Record(channel.topic, message.log_time, message.data)
+            yield channel.topic, message.log_time, message.data

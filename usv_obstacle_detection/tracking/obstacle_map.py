@@ -6,7 +6,6 @@ thing's place sharpens as the boat passes it. A buoy stands still; all else may 
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -128,7 +127,7 @@ class ObstacleMap:
         is_new[matched] = False
         missed = np.ones(len(near), bool)
         missed[known] = False
-        widths = 2 * seen.best * np.tan((seen.spans[:, 1] - seen.spans[:, 0]).clip(max=2.6) / 2)
+        widths = 2 * seen.best * np.tan(seen.half_spans.clip(max=1.3))
         new = self._start(measured[is_new], noise[is_new], viewpoint)
         order = np.concatenate([matched, np.flatnonzero(is_new)])
         own = np.concatenate([near.take(known), new], dtype=_THING)
@@ -164,7 +163,7 @@ class ObstacleMap:
         """Which things can be placed; their bearings in the world and inverse ranges; the variances
         of those; and whether the frame cuts each off."""
         things, errors = observation.things, observation.errors
-        halves, inverse = (things.spans[:, 1] - things.spans[:, 0]) / 2, 1 / things.best
+        halves, inverse = things.half_spans, 1 / things.best
         dip = errors.angle / 2 + errors.tilt + inverse * errors.heave / 2
         usable = (dip < MAX_SPREAD * errors.height * inverse) & (things.best < MAX_MAPPED_RANGE)
         usable &= 2 * halves * things.best < MAX_WIDTH
@@ -223,7 +222,7 @@ class ObstacleMap:
         spreads = (jacobians @ crossed[:, :2])[:, None] + noise[:, None] * np.eye(2)
         # A box that has split or merged has its middle elsewhere.
         known = np.arctan(things["width"] / (2 * ranges))[:, None]
-        halves = (seen.spans[:, 1] - seen.spans[:, 0]) / 2
+        halves = seen.half_spans
         spreads[..., 0, 0] += (halves - known) ** 2
         (a, b), (_, d) = spreads.transpose(2, 3, 0, 1)
         # For the gate alone, a thing may also be half its width from where it was taken to be.
@@ -292,10 +291,7 @@ class ObstacleMap:
         inside &= (water.seen[beams].min(axis=1) > ranges / 2) & (
             water.best[beams].min(axis=1) > ranges
         )
-        behind = (
-            wrap_angle(bearings[:, None] - others.spans[:, 0]) % math.tau
-            <= others.spans[:, 1] - others.spans[:, 0]
-        ) & (others.best < 0.7 * ranges[:, None])
+        behind = others.cover(bearings).T & (others.best < 0.7 * ranges[:, None])
         near_enough = (ranges > 1.2 * water.blind[beams].max(axis=1)) & (
             ranges < PLAIN_VIEW * things["farthest"]
         )

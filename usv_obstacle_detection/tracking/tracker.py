@@ -75,7 +75,7 @@ class Tracker:
         targets = self._predict(seconds, observation)
         nearest = np.argsort(things.best)[:MAX_TRACKS]
         seen = things.pick(nearest)
-        half_spans = (seen.spans[:, 1] - seen.spans[:, 0]) / 2
+        half_spans = seen.half_spans
         measured = np.column_stack([seen.spans[:, 0] + half_spans, 1 / seen.best])
         costs = compare_spans(targets["half_span"], half_spans)
         costs += OTHER_COLOUR_COST * find_clashes(targets["votes"], seen)

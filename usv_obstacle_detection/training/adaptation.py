@@ -110,7 +110,7 @@ def fill_in(frame: Example, scene: Scene) -> Example:
     bare = (drawn == UNKNOWN) | boxed
     labels = answer if bare.all() else _spread_strokes(frame, answer, bare)
     labels = np.where(drawn == UNKNOWN, labels, drawn).astype(np.uint8)
-    things = scene.obstacles[: len(scene.obstacles) - len(scene.score_evidence)]
+    things = scene.obstacles[scene.is_thing]
     x, y = box_centres(things.xyxy).astype(int).T
     return Example(
         frame.image,

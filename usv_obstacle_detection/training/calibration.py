@@ -56,5 +56,5 @@ def calibrate(weights: Weights, sites: list[Site], held_out: list[Example]) -> W
     for frame in track(frames, "Calibrating patches"):
         if len((scene := detector(frame.image)).score_evidence):
             evidence.append(scene.score_evidence)
-            real.append(judge_realness(scene, frame.labels)[-len(scene.score_evidence) :])
+            real.append(judge_realness(scene, frame.labels)[~scene.is_thing])
     return replace(weights, score_weights=_fit(evidence, real) if real else ())
