@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.core.images import decode_image, shrink_to
+from usv_obstacle_detection.core.images import decode_image, encode_jpeg, shrink_to
 from usv_obstacle_detection.detection import ObstacleDetector
 
 STORED_WIDTH = 1280
@@ -36,8 +36,9 @@ def pick_least_sure(
         if not shows_nothing and (not full or doubt > heap[0].doubt):
             small = shrink_to(bgr, STORED_WIDTH)
             thumbnail = cv2.resize(small, (32, 24), interpolation=cv2.INTER_AREA).astype(float)
-            jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 97])[1].tobytes()
-            candidate = _Candidate(doubt, number, jpeg, thumbnail, (bgr.shape[1], len(bgr)))
+            candidate = _Candidate(
+                doubt, number, encode_jpeg(small, 97), thumbnail, (bgr.shape[1], len(bgr))
+            )
             (heapq.heapreplace if full else heapq.heappush)(heap, candidate)
     distinct: list[_Candidate] = []
     twins: list[_Candidate] = []

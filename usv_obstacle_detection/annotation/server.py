@@ -13,11 +13,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from usv_obstacle_detection.annotation.marks import parse_marks
 from usv_obstacle_detection.annotation.scribbles import MIN_FRAMES, Scribbles
 from usv_obstacle_detection.core.detections import CLASSES
+from usv_obstacle_detection.core.images import encode_jpeg
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.weights import name_weights
 from usv_obstacle_detection.pages.templates import render_page
@@ -81,7 +80,7 @@ class ScribbleServer(ThreadingHTTPServer):
                 weights=weights or None, device="cpu", hull=self.scribbles.hull(name)
             )(bgr)
             bgr = draw_scene(bgr, scene)
-        return cv2.imencode(".jpg", bgr)[1].tobytes()
+        return encode_jpeg(bgr)
 
 
 class _Handler(BaseHTTPRequestHandler):

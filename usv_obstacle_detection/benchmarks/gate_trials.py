@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from rich.progress import track
 
+from usv_obstacle_detection.evaluation.figures import round_figures
 from usv_obstacle_detection.offline.runner import Result
 from usv_obstacle_detection.simulation.boat import HFOV, ROUGH, Boat
 from usv_obstacle_detection.simulation.renderer import Pose, Renderer
@@ -65,7 +66,7 @@ def summarise_map(rows: list[tuple[float, bool, int]]) -> dict[str, float]:
         "colour right": right.mean(),
         "duplicates": twins.mean(),
     }
-    return {name: round(float(value), 3) for name, value in figures.items()}
+    return round_figures(figures)
 
 
 def gate_figures(seeds: range, camera_dies: bool = False) -> dict[str, float]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from rich.progress import track
 
+from usv_obstacle_detection.evaluation.figures import round_figures
 from usv_obstacle_detection.geometry.observation import BEAM
 from usv_obstacle_detection.simulation.boat import HFOV, ROUGH, SeaState
 from usv_obstacle_detection.simulation.renderer import Pose, Renderer
@@ -80,7 +81,7 @@ def range_figures(sea: SeaState, shore: bool, worlds: int) -> dict[str, float]:
             figures[f"best estimate's error, {low}-{high} m"] = np.median(
                 np.abs(best / true - 1)[within]
             )
-    return {name: round(float(value), 3) for name, value in figures.items()}
+    return round_figures(figures)
 
 
 def _collides_going_straight(renderer: Renderer) -> bool:

@@ -22,6 +22,7 @@ from usv_obstacle_detection.core.images import write_image
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.runners import session_options
+from usv_obstacle_detection.evaluation.figures import round_figures
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.offline.results import write_results
 from usv_obstacle_detection.offline.runner import Pipeline
@@ -162,7 +163,7 @@ def time_run(frames: list[np.ndarray], ewasr: Callable[[], float]) -> dict[str, 
         for path in _recordings(frames, Path(folder)):
             figures[path.stem] = 1e3 * seconds(partial(run, path, Pipeline(SETTINGS))) / len(frames)
             figures[f"{path.stem}: reading"] = 1e3 * seconds(partial(read, path)) / len(frames)
-    return {name: round(value, 1) for name, value in figures.items()}
+    return round_figures(figures, 1)
 
 
 def time_cameras(frames: list[np.ndarray]) -> dict[str, float]:

@@ -65,6 +65,10 @@ def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> np.ndarray:
         raise InputError(f"{path}: {error}") from error
 
 
+def encode_jpeg(bgr: np.ndarray, quality: int = 95) -> bytes:
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def write_image(path: Path, image: np.ndarray) -> None:
     path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())
 

@@ -22,10 +22,8 @@ from usv_obstacle_detection.geometry.motion import Motion
 from usv_obstacle_detection.geometry.observation import Observation
 from usv_obstacle_detection.geometry.tf_tree import find_mountings
 from usv_obstacle_detection.settings import (
-    AttitudeSettings,
     BoatSettings,
     CameraPartSettings,
-    OpticsSettings,
 )
 
 NO_COLUMNS = "no run of columns is free up to clear_row"
@@ -48,23 +46,13 @@ class CameraSource:
         self.lenses = LensChooser()
         self._bow = BowWatch()
         self.feed = DetectionFeed(settings.select(BoatSettings))
-        self._stage = CameraStage(motion, *self._split(settings))
+        self._stage = CameraStage(motion, settings)
         self._typed = self._settings = settings
         self._from_tf: dict[str, float] = {}
         self.boat_from_level = np.eye(3)  # by the last frame with metres
 
-    @staticmethod
-    def _split(
-        settings: CameraPartSettings,
-    ) -> tuple[OpticsSettings, AttitudeSettings, BoatSettings]:
-        return (
-            settings.select(OpticsSettings),
-            settings.select(AttitudeSettings),
-            settings.select(BoatSettings),
-        )
-
     def configure(self, settings: CameraPartSettings) -> None:
-        self._stage.configure(*self._split(settings))
+        self._stage.configure(settings)
         self.feed.settings = settings.select(BoatSettings)
         self._typed, self._settings, self._from_tf = settings, settings, {}
 
@@ -128,7 +116,7 @@ class CameraSource:
                 settings = self._typed.update(found)
             except InputError as error:
                 raise InputError(f"by TF, {error}") from error
-            self._stage.configure(*self._split(settings))
+            self._stage.configure(settings)
             self._settings, self._from_tf = settings, found
 
     def _describe(self, look: Look, edge: SeaEdge, problem: str, clear_row: float) -> Passage:

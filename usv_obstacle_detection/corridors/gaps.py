@@ -15,7 +15,7 @@ import numpy as np
 
 from usv_obstacle_detection.corridors.passage import Corridor
 from usv_obstacle_detection.geometry.frames import wrap_angle
-from usv_obstacle_detection.geometry.observation import BEAM, CIRCLE, Sectors, Sweep
+from usv_obstacle_detection.geometry.observation import BEAM, CIRCLE, CUT_OFF, Sectors, Sweep
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
 from usv_obstacle_detection.settings import CorridorSettings
 
@@ -23,8 +23,7 @@ TOUCHING, FAR = 1e-3, 1e6  # metres
 SHORTEST = 3.0  # metres; a way that is clear for less is no corridor
 MAX_BLIND = 0.5  # share of look_ahead that may lie in the blind zone
 MIN_SEEN = 1.0  # metres of a corridor that must lie beyond the blind zone
-CUT_OFF = 1.03  # times the blind zone's range, within which a thing touches it
-NEAREST_FOOT, LIKELY_FOOT = 0.5, 0.75  # likewise, where it may stand, and most likely does
+NEAREST_FOOT, LIKELY_FOOT = 0.5, 0.75  # of the blind zone's range: a cut thing's least, likeliest
 TIERS = np.array([0.7, 1.0])  # shares of look_ahead at which one corridor ends and the next begins
 
 

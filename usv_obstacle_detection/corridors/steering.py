@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,22 +17,12 @@ PASSING = 3.0  # metres run before turning in on the side where something was la
 LASTING = 0.3  # seconds after which a thing in the way is taken for more than a sparkle
 
 
-class _Way(NamedTuple):
-    left_bearing: float
-    right_bearing: float
-
-
-def _join(corridors: Sequence[Any]) -> list[_Way]:
-    """Corridors that adjoin differ only in how far they are known to be clear."""
-    ways: list[_Way] = []
+def _join(corridors: Sequence[Any]) -> list[tuple[float, float]]:
+    """Left and right bearings. Corridors that adjoin differ only in how far they are clear."""
+    ways: list[tuple[float, float]] = []
     for corridor in corridors:
-        adjoins = ways and abs(ways[-1].right_bearing - corridor.left_bearing) < 1e-3
-        ways.append(
-            _Way(
-                ways.pop().left_bearing if adjoins else corridor.left_bearing,
-                corridor.right_bearing,
-            )
-        )
+        adjoins = ways and abs(ways[-1][1] - corridor.left_bearing) < 1e-3
+        ways.append((ways.pop()[0] if adjoins else corridor.left_bearing, corridor.right_bearing))
     return ways
 
 
@@ -70,16 +60,17 @@ class Helm:
             else goal
         )
 
-        def nearest(c: Any) -> float:
-            slack = min(SLACK, (c.left_bearing - c.right_bearing) / 2)
-            return float(np.clip(wish, c.right_bearing + slack, c.left_bearing - slack))
+        def nearest(left: float, right: float) -> float:
+            slack = min(SLACK, (left - right) / 2)
+            return float(np.clip(wish, right + slack, left - slack))
 
-        corridors = _join(corridors)
-        chosen = min(corridors, key=lambda c: abs(nearest(c) - wish) + abs(nearest(c)) / 2)
-        heading = nearest(chosen)
+        left, right = min(
+            _join(corridors), key=lambda w: abs(nearest(*w) - wish) + abs(nearest(*w)) / 2
+        )
+        heading = nearest(left, right)
         speed = CRUISE * float(np.interp(abs(heading), [GENTLE, 1.5 * GENTLE], [1, 0]))
         self._closed *= speed == 0
-        for way, room in ((1.0, chosen.left_bearing), (-1.0, -chosen.right_bearing)):
+        for way, room in ((1.0, left), (-1.0, -right)):
             self._crowded[way] = self._crowded[way] + seconds if room < CROWDED else 0
             lasting = self._crowded[way] > LASTING
             self._passing[way] = PASSING if lasting else self._passing[way] - speed * seconds

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, SupportsFloat
 
 Figures = dict[str, float | None]  # None where there was nothing to measure
 
@@ -55,3 +56,7 @@ FIGURES = {
     key: Figure(*rest)
     for key, *rest in ([c.strip() for c in line.split("|")] for line in _TABLE.strip().splitlines())
 }
+
+
+def round_figures(figures: Mapping[str, SupportsFloat], digits: int = 3) -> dict[str, float]:
+    return {name: round(float(value), digits) for name, value in figures.items()}

@@ -10,17 +10,12 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.core.images import shrink_to
+from usv_obstacle_detection.core.images import encode_jpeg, shrink_to
 from usv_obstacle_detection.evaluation.figures import Figures
 
 WORST, LARGE = 12, 1280  # frames of a set that are kept large, and their most pixels across
 PICTURED, SMALL = 1000, 320  # likewise, for the first frames in any case
 MISSED, FALSE, MISNAMED = (60, 60, 255), (0, 230, 255), (255, 80, 255)
-
-
-def _encode(bgr: np.ndarray, longest: int, quality: int) -> bytes:
-    small = shrink_to(bgr, longest)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def encircle(bgr: np.ndarray, xyxy: np.ndarray, colour: tuple[int, int, int]) -> None:
@@ -60,9 +55,11 @@ class SetScores:
         is_among_worst = faults and (len(self.worst) < WORST or badness > self.worst[0][0])
         if is_among_worst or len(self.frames) < PICTURED:
             picture = draw()
-            self.pictures += [_encode(picture, SMALL, 60)] * (len(self.frames) < PICTURED)
+            self.pictures += [encode_jpeg(shrink_to(picture, SMALL), 60)] * (
+                len(self.frames) < PICTURED
+            )
             if is_among_worst:
-                entry = badness, len(self.frames), _encode(picture, LARGE, 85)
+                entry = badness, len(self.frames), encode_jpeg(shrink_to(picture, LARGE), 85)
                 (heapq.heappush if len(self.worst) < WORST else heapq.heapreplace)(
                     self.worst, entry
                 )

@@ -10,6 +10,7 @@ import numpy as np
 from usv_obstacle_detection.core.boxes import box_sides
 from usv_obstacle_detection.corridors.passage import Corridor, Passage
 from usv_obstacle_detection.datasets.box_files import BoxRecord
+from usv_obstacle_detection.evaluation.figures import round_figures
 
 USEFUL, GHOST = 3.0, 1.5  # metres
 SMALLEST = 4 / 512  # of the picture's width: the side of a labelled thing that counts
@@ -47,4 +48,4 @@ def score_steering(
         "ghosts": np.mean(np.array(nearest) < GHOST),
         "track_speed": np.quantile(speeds or [0], 0.99),
     } | ({"falsely_free": np.mean(inside)} if inside else {})
-    return {name: round(float(value), 3) for name, value in figures.items()}
+    return round_figures(figures)

@@ -23,7 +23,8 @@ from usv_obstacle_detection.geometry.motion import Motion
 from usv_obstacle_detection.geometry.observation import Errors, Observation, Sectors
 from usv_obstacle_detection.geometry.projection import find_notches, project_boxes, project_edge
 from usv_obstacle_detection.geometry.ranging import Ranger
-from usv_obstacle_detection.settings import AttitudeSettings, BoatSettings, OpticsSettings
+from usv_obstacle_detection.settings import AttitudeSettings, OpticsSettings
+from usv_obstacle_detection.settings.nodes import CameraPartSettings
 
 CLOSING_SPEED = 2.0  # m/s at which an aged detection is taken to come nearer
 VIEWS = 90  # frames remembered, for detections that come late
@@ -56,27 +57,18 @@ class Look(NamedTuple):
 class CameraStage:
     """All pixels are those of the upright picture."""
 
-    def __init__(
-        self,
-        motion: Motion,
-        optics: OpticsSettings,
-        mounting: AttitudeSettings,
-        boats: BoatSettings,
-    ) -> None:
-        self._motion = motion
-        self._views = deque[View](maxlen=VIEWS)
-        self.estimator = AttitudeEstimator(mounting)
+    def __init__(self, motion: Motion, settings: CameraPartSettings) -> None:
+        self._motion, self._views = motion, deque[View](maxlen=VIEWS)
+        self.estimator = AttitudeEstimator(settings.select(AttitudeSettings))
         self.time, self._epoch, self._now = 0.0, 0, 0.0
         self._model_path: str | None = None
-        self.configure(optics, mounting, boats)
+        self.configure(settings)
 
-    def configure(
-        self, optics: OpticsSettings, mounting: AttitudeSettings, boats: BoatSettings
-    ) -> None:
-        if boats.boat_model != self._model_path:
-            self._model, self._model_path = BoatModel.load(boats.boat_model), boats.boat_model
-        self._optics, self._confidence = optics, boats.confidence
-        self.estimator.configure(mounting)
+    def configure(self, settings: CameraPartSettings) -> None:
+        if settings.boat_model != self._model_path:
+            self._model, self._model_path = BoatModel.load(settings.boat_model), settings.boat_model
+        self._optics, self._confidence = settings.select(OpticsSettings), settings.confidence
+        self.estimator.configure(settings.select(AttitudeSettings))
 
     def __call__(
         self,

@@ -10,6 +10,7 @@ import numpy as np
 
 BEAM, CIRCLE = np.radians(1.0), 360
 ALL_ROUND = (np.arange(CIRCLE) - CIRCLE // 2) * BEAM
+CUT_OFF = 1.05  # times the blind zone's range, within which a thing touches it
 
 
 class Sectors(NamedTuple):

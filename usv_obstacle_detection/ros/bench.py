@@ -22,6 +22,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image
 
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.evaluation.figures import round_figures
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.messages.parse import parse_stamp
 from usv_obstacle_detection.msg import CorridorArray
@@ -119,7 +120,7 @@ def _measure(
         "99% ms": high,
         "first s": first,
     }
-    return {name: round(float(value), 1) for name, value in figures.items()} | {
+    return round_figures(figures, 1) | {
         "MB before": before,
         "MB after": after,
     }

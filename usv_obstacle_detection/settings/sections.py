@@ -55,8 +55,9 @@ def read_nodes(
         if e.node.endswith("*") and e.name.rpartition(".")[0] not in ("", *cameras)
     }
     ours = [entry for entry in entries if entry not in strays]
-    used = {entry for node in NODES for entry in _select(ours, node, space, cameras)}
-    for entry in [] if camera else [entry for entry in entries if entry not in used]:
+    # What no node takes is told once, when the file is read for all cameras.
+    used = entries if camera else [e for node in NODES for e in _select(ours, node, space, cameras)]
+    for entry in sorted(set(entries) - set(used), key=lambda e: e.line):
         problem = f"line {entry.line}: {entry.name} is not used"
         if entry in strays:
             log.warning("%s: %s: no camera has that name", path, problem)

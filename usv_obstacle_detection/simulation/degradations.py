@@ -5,6 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from usv_obstacle_detection.core.images import decode_image, encode_jpeg
+
 
 def dim(image: np.ndarray, gain: float, noise: float, rng: np.random.Generator) -> np.ndarray:
     grain = np.empty(image.shape, np.float32)
@@ -31,5 +33,4 @@ def grey(image: np.ndarray) -> np.ndarray:
 
 
 def jpeg(image: np.ndarray, quality: int) -> np.ndarray:
-    packed = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-    return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
+    return decode_image(encode_jpeg(image, quality), cv2.IMREAD_COLOR)

@@ -13,7 +13,14 @@ import numpy as np
 
 from usv_obstacle_detection.core.detections import BUOY, OBSTACLE_CLASS
 from usv_obstacle_detection.geometry.frames import wrap_angle
-from usv_obstacle_detection.geometry.observation import BEAM, CIRCLE, Observation, Sectors, to_beams
+from usv_obstacle_detection.geometry.observation import (
+    BEAM,
+    CIRCLE,
+    CUT_OFF,
+    Observation,
+    Sectors,
+    to_beams,
+)
 from usv_obstacle_detection.geometry.odometry import BoatPose
 from usv_obstacle_detection.geometry.ranging import MAX_RANGE
 from usv_obstacle_detection.tracking.pairing import compare_spans, pair_up
@@ -176,7 +183,7 @@ class ObstacleMap:
             np.interp(things.spans + [-BEAM, BEAM], water.bearings, water.seen, 0, 0).min(axis=1)
             <= 0
         )
-        cut |= things.best < 1.05 * np.interp(
+        cut |= things.best < CUT_OFF * np.interp(
             bearings, water.bearings, water.blind.clip(max=MAX_RANGE)
         )
         measured = np.column_stack([bearings + viewpoint.yaw, inverse])

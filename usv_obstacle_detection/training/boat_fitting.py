@@ -21,6 +21,7 @@ from usv_obstacle_detection.core.detections import BOAT, PERSON, parse_name
 from usv_obstacle_detection.core.intervals import coverage, shared_length
 from usv_obstacle_detection.datasets.box_files import BoxRecord
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.evaluation.figures import round_figures
 
 MIN_PAIRS, MAX_PAIRS = 50, 6000  # more than the latter are thinned evenly
 PAIRS_A_SCALE = 30  # a scale with fewer borrows the pairs nearest in size
@@ -151,7 +152,7 @@ def _figures(
         **{f"whole_{kind}_alone": whole[kinds == kind].mean() for kind in np.unique(kinds)},
         "width": np.median(np.diff(np.vstack(kept))[:, 0] / length),
     }
-    return {name: round(float(value), 3) for name, value in figures.items()}
+    return round_figures(figures)
 
 
 def score(model: BoatModel, pairs: list[Paired]) -> dict[str, dict[str, float]]:

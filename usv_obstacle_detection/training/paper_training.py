@@ -23,6 +23,7 @@ from usv_obstacle_detection.detection.paper_methods import (
     pixel_features,
 )
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.evaluation.figures import round_figures
 from usv_obstacle_detection.training.device import mixed_precision, training_device
 from usv_obstacle_detection.training.loop import Checkpoint
 
@@ -92,5 +93,4 @@ def prior_errors(
     """Equations 11 to 13, over every pixel and component of a weak set."""
     priors = torch.cat([pen(as_input(part)).softmax(1) for part in images.split(BATCH)])
     mse = (priors - truths).square().mean().item()
-    errors = {"mae": (priors - truths).abs().mean().item(), "mse": mse, "rmse": mse**0.5}
-    return {name: round(error, 3) for name, error in errors.items()}
+    return round_figures({"mae": (priors - truths).abs().mean(), "mse": mse, "rmse": mse**0.5})
