@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.core.images import resize
+from usv_obstacle_detection.core.images import MAX_SHRINK, resize
 
 LONGEST = 896  # pixels; a larger frame is shrunk to this
 SHORTEST = 768  # a smaller one is enlarged, since the PEN's cells are 4 pixels wide
@@ -16,16 +16,16 @@ ABOVE = 0.25  # share of the rows that lie above the far edge
 def place_band(water: np.ndarray, width: int, height: int) -> tuple[np.ndarray, tuple[int, int]]:
     """The 2 x 3 map from the band to the frame, and the band's size, which is the same for every
     frame of one size. `water` is a mask of the frame at any size, and not empty."""
-    columns = np.flatnonzero(water.any(axis=0))
+    first = water.argmax(axis=0)
+    (columns,) = (water[0] | (first > 0)).nonzero()
     x = (columns + 0.5) * width / water.shape[1]
-    y = water.argmax(axis=0)[columns] * height / len(water)
+    y = first[columns] * height / len(water)
     # Near things only ever lower the edge, so the median of slopes is taken on its far half too.
     slope, far = 0.0, np.ones(len(x), bool)
     for _ in range(2):
         if half := np.count_nonzero(far) // 2:
-            slope = float(
-                _median((y[far][-half:] - y[far][:half]) / (x[far][-half:] - x[far][:half]))
-            )
+            xs, ys = x[far], y[far]
+            slope = float(_median((ys[-half:] - ys[:half]) / (xs[-half:] - xs[:half])))
         offsets = y - slope * (x - width / 2)
         far = offsets <= _median(offsets) + height / len(water)
     along = np.array([1, slope]) / np.hypot(1, slope)
@@ -42,7 +42,7 @@ def _median(values: np.ndarray) -> float:
 
 
 def cut_band(bgr: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    if (step := np.hypot(*to_frame[:, 0])) >= 2:  # shrink the rows that it needs, against aliasing
+    if (step := np.hypot(*to_frame[:, 0])) >= MAX_SHRINK:  # against aliasing
         corners = to_frame[1] @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1] * 4]
         top = min(max(int(corners.min()), 0), len(bgr) - 2)
         strip = bgr[top : max(top + 2, int(corners.max()) + 2)]
