@@ -52,7 +52,7 @@ def _limit(
     near, best = (np.maximum(r, TOUCHING, dtype=np.float32)[:, None] for r in (near, best))
     half_width = settings.boat_beam / 2 + settings.margin
     likely = half_width / best  # the sine within which a thing is most likely in the way
-    rows = np.flatnonzero(best < math.hypot(settings.look_ahead, half_width))
+    rows = (best < math.hypot(settings.look_ahead, half_width)).nonzero()[0]
     closed = (sin[rows] < likely[rows]) & (best[rows] * cos[rows] < settings.look_ahead)
     possible = sin < np.maximum(likely, settings.boat_beam / 2 / near)
     return closed.any(axis=0), (near * cos).min(axis=0, initial=MAX_RANGE, where=possible)
@@ -75,11 +75,11 @@ def find_metric_corridors(
     best = np.minimum(water.best, np.where(unseen, look_ahead * (1 - 1e-5), FAR))
     closed, clear = _limit(sin, cos, near, best, settings)
     if len(things.best):
-        middles = things.spans.mean(axis=1)
+        middles = things.spans[:, 0] + things.half_spans
         halves = things.half_spans + BEAM / 2
         first_seen = np.interp(things.spans, water.bearings, np.where(unseen, 0, water.blind), 0, 0)
         best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
-        best = _reach_in(best, things.best, first_seen.mean(axis=1), LIKELY_FOOT)
+        best = _reach_in(best, things.best, first_seen.sum(axis=1) / 2, LIKELY_FOOT)
         apart = np.subtract.outer(middles, water.bearings, dtype=np.float32)
         more = _limit(
             *_to_sin_cos(np.abs(wrap_angle(apart)) - halves[:, None]),
@@ -89,9 +89,9 @@ def find_metric_corridors(
         )
         closed, clear = closed | more[0], np.minimum(clear, more[1])
     enough = clear >= np.minimum(np.maximum(SHORTEST, water.blind + MIN_SEEN), look_ahead)
-    tiers = np.where(~closed & enough, np.searchsorted(TIERS * look_ahead, clear, "right"), -1)
+    tiers = np.where(~closed & enough, (TIERS * look_ahead).searchsorted(clear, "right"), -1)
     corridors: list[Corridor] = []
-    changes = np.flatnonzero(tiers[1:] != tiers[:-1]) + 1
+    changes = (tiers[1:] != tiers[:-1]).nonzero()[0] + 1
     for start, stop in itertools.pairwise([0, *changes.tolist(), len(tiers)]):
         if tiers[start] >= 0:
             left, right = water.bearings[stop - 1] + BEAM / 2, water.bearings[start] - BEAM / 2

@@ -47,13 +47,14 @@ def add_columns(corridors: list[Corridor], ranger: Ranger, look_ahead: float) ->
     """The pixels of each metric corridor's far end."""
     if not corridors:
         return []
-    bearings = np.array([[c.left_bearing, c.right_bearing] for c in corridors])
-    ranges = np.repeat([min(c.clear_range, look_ahead) for c in corridors], 2)
-    ends = ranger.points(bearings.ravel(), ranges).clip(0, (ranger.lens.width, ranger.lens.height))
+    far = [
+        (b, min(c.clear_range, look_ahead))
+        for c in corridors
+        for b in (c.left_bearing, c.right_bearing)
+    ]
+    ends = ranger.points(*np.array(far).T).clip(0, (ranger.lens.width, ranger.lens.height))
     nearer = max if ranger.attitude.level_from_optical[2, 1] < 0 else min  # as the picture hangs
     return [
-        replace(
-            corridor, left_column=min(x1, x2), right_column=max(x1, x2), clear_row=nearer(y1, y2)
-        )
+        Corridor(min(x1, x2), max(x1, x2), nearer(y1, y2), *list(vars(corridor).values())[3:])
         for corridor, (x1, y1, x2, y2) in zip(corridors, ends.reshape(-1, 4).tolist(), strict=True)
     ]

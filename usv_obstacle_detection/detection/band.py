@@ -33,7 +33,7 @@ def place_band(water: np.ndarray, width: int, height: int) -> tuple[np.ndarray, 
     step = width / along[0] / length
     linear = step * np.array([along, [-along[1], along[0]]]).T
     origin = np.array([width / 2, _median(offsets[far])]) - linear @ (length / 2, ABOVE * ROWS)
-    return np.column_stack([linear, origin]), (length, ROWS)
+    return np.concatenate([linear, origin[:, None]], axis=1), (length, ROWS)
 
 
 def _median(values: np.ndarray) -> float:

@@ -44,7 +44,7 @@ def clear_halos(labels: np.ndarray, cells: np.ndarray) -> None:
 def trim_feet(things: Detections, labels: np.ndarray, to_cells: np.ndarray) -> Detections:
     """A large thing's box takes in its reflection, which the mask tells from the thing."""
     xyxy, cells = things.xyxy.copy(), things.xyxy * to_cells
-    for index in np.flatnonzero(box_sides(cells) >= SMALL).tolist():
+    for index in (box_sides(cells) >= SMALL).nonzero()[0].tolist():
         x1, y1, x2, y2 = cells[index].astype(int).tolist()
         rows = np.flatnonzero((labels[y1:y2, x1:x2] != WATER).any(axis=1))
         if len(rows) and rows[-1] >= MIN_KEPT * (y2 - y1):

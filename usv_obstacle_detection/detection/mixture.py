@@ -69,7 +69,7 @@ def _pairs(terms: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def normalise(weights: Array, axis: int = -3) -> Array:
-    return weights * (1 / (weights.sum(axis, keepdims=True) + TINY))
+    return weights / (weights.sum(axis, keepdims=True) + TINY)
 
 
 def softmax(logits: Array, xp: Any = np, axis: int = -3) -> Array:
@@ -81,22 +81,19 @@ class Mixture:
 
     def __init__(self, features: Array, settings: EmSettings, backend: Backend = NUMPY) -> None:
         self._settings, self._backend, xp = settings, backend, backend.xp
-        *batch, self._dimensions, rows, columns = features.shape
+        *batch, dimensions, rows, columns = features.shape
         self._grid = (*batch, -1, rows, columns)
-        flat = features.reshape(*batch, self._dimensions, -1)
-        terms = xp.concatenate([xp.ones_like(flat[..., :1, :]), flat], -2)
+        y = features.reshape(*batch, dimensions, -1)
         # Given all products of (1, y), moments and log-densities are one matrix product each.
-        self._products = xp.concatenate(
-            [terms[..., i : i + 1, :] * terms[..., i:, :] for i in range(self._dimensions + 1)], -2
-        )
-        self._identity = xp.diag(
-            xp.ones_like(terms.reshape(-1, rows * columns)[: self._dimensions + 1, 0])
-        )
+        squares = (y[..., i : i + 1, :] * y[..., i:, :] for i in range(dimensions))
+        self._products = xp.concatenate([y[..., :1, :] * 0 + 1, y, *squares], -2)
+        self._first, self._second, self._place = _pairs(dimensions + 1)
+        self._identity = xp.diag(self._products.reshape(-1)[: dimensions + 1])
 
     def gaussians(self, weights: Array) -> Gaussians:
         """Weighted means and covariances: equations 5 and 6."""
         columns = weights.reshape(*weights.shape[:-2], -1, 1)[..., :3, :, :]
-        sums = (self._products[..., None, :, :] @ columns)[..., _pairs(self._dimensions + 1)[2], 0]
+        sums = (self._products[..., None, :, :] @ columns)[..., self._place, 0]
         sums = sums + self._settings.pseudo_count * self._identity
         moments = sums / sums[..., :1, :1]
         means = moments[..., 1:, :1]
@@ -106,14 +103,13 @@ class Mixture:
     def posterior(self, gaussians: Gaussians, priors: Array, log_uniform: Array) -> Array:
         """Equation 7."""
         xp, settings = self._backend.xp, self._settings
-        first, second, _ = _pairs(self._dimensions + 1)
         centring = self._identity[1:] - gaussians.means * self._identity[:1]
         form = centring.swapaxes(-1, -2) @ xp.linalg.inv(gaussians.covariances) @ centring
-        volume = xp.linalg.slogdet(2 * np.pi * gaussians.covariances)[1][..., None, None]
+        volume = xp.log(xp.linalg.det(2 * np.pi * gaussians.covariances))[..., None, None]
         form = form + volume * self._identity[:1] * self._identity[:, :1]
-        weights = (form * (0.5 * self._identity - 1))[..., first, second]
+        weights = (form * (0.5 * self._identity - 1))[..., self._first, self._second]
         logs = (weights @ self._products).reshape(self._grid)
-        logs = xp.concatenate([logs, xp.zeros_like(logs[..., :1, :, :]) + log_uniform], -3)
+        logs = xp.concatenate([logs, logs[..., :1, :, :] * 0 + log_uniform], -3)
         logs = (logs - xp.amax(logs, -3)[..., None, :, :]).clip(-settings.clip, 0)
         return normalise(priors * xp.exp(settings.temper * logs))
 

@@ -99,8 +99,9 @@ def select_things(
     cells = xyxy * scale_between(size, water.shape[::-1])
     sums = cv2.integral(water.view(np.uint8))
     foot = cells[:, [0, 3, 2, 3]] + [-1, -0.5, 1, 1]
-    foot[:, 3] += np.take(FOOTING, person) * (cells[:, 3] - cells[:, 1])
-    footing, sides = _share_within(sums, foot), box_sides(xyxy).clip(1e-6)
+    foot[:, 3] += np.where(person, FOOTING[1], FOOTING[0]) * (cells[:, 3] - cells[:, 1])
+    footing, wet = _share_within(sums, np.concatenate([foot, cells])).reshape(2, -1)
+    sides, spans = box_sides(xyxy).clip(1e-6), box_sides(cells)
 
     shared = box_intersections(xyxy, xyxy) / np.minimum(sides, sides[:, None]) ** 2
     same = (shared > SAME_THING) & (sides < LIKE_SIZE * sides[:, None]) & ~aboard
@@ -108,10 +109,7 @@ def select_things(
     two_looks = peaks.close != peaks.close[:, None]
     same &= two_looks | (shared > SAME_IN_ONE_LOOK)
     other_look = np.where(same & two_looks, heat - MIN_HEAT, 0).max(axis=1, initial=0)
-    wet, spans = _share_within(sums, cells), box_sides(cells)
-    evidence = np.column_stack(
-        [np.ones(len(heat)), heat, other_look, np.log(spans.clip(1)) * (1 - wet)]
-    )
+    evidence = np.array([np.ones(len(heat)), heat, other_look, np.log(spans.clip(1)) * (1 - wet)]).T
     scores = expit(evidence @ (weights or UNCALIBRATED))
     strength = expit(heat + AGREEMENT * other_look)
     # The mask misses small things, but a large box on what it calls water must be very strong.
@@ -127,7 +125,7 @@ def select_things(
     )
     chosen, exact = [], peaks.close == (spans < BAND_SIZE)
     rank = strength + EXACT_BONUS * exact - ON_WATER_STRENGTH * on_water
-    for index in np.argsort(-rank).tolist():
+    for index in (-rank).argsort().tolist():
         if not taken[index]:
             chosen.append(index)
             taken |= same[index]

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from usv_obstacle_detection.core.scene import SeaEdge
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
+from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, level, rotation
 from usv_obstacle_detection.geometry.horizon import STRAIGHT, Shoreline
 from usv_obstacle_detection.geometry.imu import USUAL_RATE, ImuReading, read_imu
 from usv_obstacle_detection.geometry.lens import Lens
@@ -114,11 +114,11 @@ class AttitudeEstimator:
         if max(abs(roll), abs(pitch)) > MAX_TILT:
             return None
         matrix = rotation(roll, pitch) @ self._yaw @ self._mounted
-        shoreline, level = Shoreline(edge, lens, self._yaw.T @ matrix), np.zeros(1)
+        shoreline, no_roll = Shoreline(edge, lens, self._yaw.T @ matrix), np.zeros(1)
         allowed = error + reading.timing_errors.sum()
-        if (flooded := shoreline.bound_below(level)[0]) > allowed + IMU_SLACK:
+        if (flooded := shoreline.bound_below(no_roll)[0]) > allowed + IMU_SLACK:
             return None
-        note = SKY_TOO_LOW if shoreline.bound_above(level)[0] < -allowed - SKY_SLACK else ""
+        note = SKY_TOO_LOW if shoreline.bound_above(no_roll)[0] < -allowed - SKY_SLACK else ""
         usual, deviation = error + USUAL_RATE * self._settings.stamp_error, allowed / 3
         rises = CORNERS * reading.timing_errors[::-1]
         return Attitude(
@@ -154,7 +154,7 @@ class AttitudeEstimator:
             min(expected[1] - swing[1], best[1] - TILT_SLACK),
             max(expected[1] + swing[1], best[1] + TILT_SLACK),
         )
-        tried = np.append(best[1], rolls[0] + ROLLS * (rolls[1] - rolls[0]))
+        tried = np.concatenate([best[1:], rolls[0] + ROLLS * (rolls[1] - rolls[0])])
         below, above = shoreline.bound_below(tried), shoreline.bound_above(tried)
         least = below.min()
         # Water above the typed horizon proves the mounting wrong, and then by how much is open.
@@ -171,10 +171,9 @@ class AttitudeEstimator:
         pitches = np.minimum(above, highest)
         possible = below <= pitches + STRAIGHT
         possible[0], pitches[0] = True, max(pitches[0], best[0], below[0] - STRAIGHT)
-        rises = (np.column_stack([pitches, tried])[possible] - best) / (1 + best**2)
+        rises = (np.array([pitches, tried]).T[possible] - best) / (1 + best**2)
 
-        up = self._yaw @ np.append(-best, 1)
-        matrix = rotation(*to_tilt(up)) @ self._yaw @ self._mounted
+        matrix = level(self._yaw @ (-best[0], -best[1], 1)) @ self.boat_from_optical
         source = "mounting" if not seen else "horizon" if sea.gap < OPEN_SEA else "shore"
         usual = HORIZON_ERROR + rises[:, 0].max()
         return Attitude(

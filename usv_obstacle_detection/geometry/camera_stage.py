@@ -133,7 +133,7 @@ class CameraStage:
                 errors,
                 complex(self._optics.camera_x, self._optics.camera_y),
             )
-        return Look(observation, view.ranger, HiddenBoats.join(*hidden), np.vstack(blocked))
+        return Look(observation, view.ranger, HiddenBoats.join(*hidden), np.concatenate(blocked))
 
     def _add_view(self, stamp: float, now: float, edge: SeaEdge, lens: Lens | None) -> View:
         step, optics = FIRST_STEP, self._optics

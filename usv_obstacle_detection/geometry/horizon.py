@@ -75,12 +75,12 @@ class Shoreline:
         z = changes[known]
         # A near waterline moves with our own way as well, so it counts for little.
         depths = (self._profile[0][known[0]] - self.water[:, 1].max(initial=-1)) / NEAR_SHORE
-        weights = far = np.append(1 / (1 + depths**2), np.ones(len(y) - len(depths)))
-        turn, terms = np.zeros(2), np.array([np.ones(len(y)), y])
+        weights = far = np.concatenate([1 / (1 + depths**2), np.ones(len(y) - len(depths))])
+        turn, terms = np.zeros(2), np.array([np.ones(len(y)), y, z])
         for _ in range(2 * (len(y) >= MIN_SKY)):  # then again, with passing things weighed down
-            (a, b), (_, d) = (terms * weights) @ terms.T
-            turn = np.array([[d, -b], [-b, a]]) @ ((terms * weights) @ z) / (a * d - b * b + 1e-9)
-            weights = far / (1 + ((z - turn @ terms) / STRAIGHT) ** 2)
+            (a, b, u), (_, d, v) = ((terms[:2] * weights) @ terms.T).tolist()
+            turn = np.array([d * u - b * v, a * v - b * u]) / (a * d - b * b + 1e-9)
+            weights = far / (1 + ((z - turn @ terms[:2]) / STRAIGHT) ** 2)
         return turn
 
     def estimate(self, height: float) -> Estimate | None:
@@ -91,17 +91,20 @@ class Shoreline:
         # Of the lines through two points, take the one that most lie on and few lie above.
         first = np.arange(0, len(y) - len(y) // 4, 2)
         first, second = (
-            np.tile(first, 2),
+            np.concatenate([first, first]),
             np.concatenate([first + len(y) // 4, np.minimum(first + len(y) // 2, len(y) - 1)]),
         )
         rolls = (z[second] - z[first]) / (y[second] - y[first] - 1e-9)
         above = z - z[first, None] - rolls[:, None] * (y - y[first, None])
-        votes = (np.abs(above) < STRAIGHT).sum(axis=1) - 2 * (above > 2 * STRAIGHT).sum(axis=1)
+        votes = ((np.abs(above) < STRAIGHT) - 2 * (above > 2 * STRAIGHT)).sum(axis=1)
         on_line = np.abs(above[votes.argmax()]) < 2 * STRAIGHT
         y, values = y[on_line], np.array([z + lifts, lifts])[:, on_line]
-        across, means = y - y.mean(), values.mean(axis=1)
+        middle, means = y.sum() / len(y), values.sum(axis=1) / len(y)
+        across = y - middle
         roll, lean = values @ across / (across @ across + 1e-9)
         # A bank that runs away at a slant has a skyline that leans the other way.
-        doubt = np.array([1.5 * means[1], 3 * abs(lean) + means[1] / (4 * np.ptp(y) + 0.01)])
-        doubt[0] += doubt[1] * abs(y.mean())
-        return Estimate(np.array([means[0] - roll * y.mean(), roll]), doubt + LEAST_DEVIATION)
+        doubt = np.array(
+            [1.5 * means[1], 3 * abs(lean) + means[1] / (4 * (y.max() - y.min()) + 0.01)]
+        )
+        doubt[0] += doubt[1] * abs(middle)
+        return Estimate(np.array([means[0] - roll * middle, roll]), doubt + LEAST_DEVIATION)

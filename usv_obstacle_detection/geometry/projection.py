@@ -25,11 +25,11 @@ def project_boxes(boxes: Detections, ranger: Ranger) -> Sectors:
     lean = abs(matrix[2, 0] / np.hypot(matrix[2, 0], matrix[2, 1]))
     # Under roll, a box is lower than the middle of its waterline, which touches it at one end.
     foot = y2 - np.minimum(0.4 * lean * (x2 - x1), (y2 - y1) / 2)
-    points = np.column_stack([x1, y2, x2, y2, (x1 + x2) / 2, foot, x1, foot, x2, foot])
+    points = np.array([x1, y2, x2, y2, (x1 + x2) / 2, foot, x1, foot, x2, foot]).T
     sighting = ranger.sight(points.reshape(-1, 2))
     bearings = sighting.bearings.reshape(-1, 5)
     near = ranger.near(sighting).reshape(-1, 5).min(axis=1)
-    spans = np.column_stack([bearings.min(axis=1), bearings.max(axis=1)])
+    spans = np.array([bearings.min(axis=1), bearings.max(axis=1)]).T
     return Sectors(
         spans, near, ranger.best(sighting)[2::5], boxes.scores, boxes.classes, boxes.colours
     )
@@ -42,7 +42,7 @@ def find_notches(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
         span, height = slice(max(0, int(x1)), max(0, int(x2))), y2 - y1
         overhang = y2 - max(rows := edge.rows[span].tolist(), default=-math.inf)
         if overhang <= OVERHANG * height and not np.count_nonzero(is_open[span]):
-            filled = sum(min(row, y2) - y1 for row in rows if row > y1) / len(rows)
+            filled = (edge.rows[span] - y1).clip(0, height).sum() / len(rows)
             result[index] = (overhang == 0 and y1 <= min(rows)) or filled > FILLED * height
     return result
 
@@ -53,29 +53,27 @@ def _split_columns(width: int, step: int) -> np.ndarray:
 
 
 def _sample_edge(edge: SeaEdge) -> tuple[np.ndarray, np.ndarray]:
-    """The edge as an unbroken line of points, and the column that each belongs to."""
+    """The edge as an unbroken line of 2 x N points, and the column that each belongs to."""
     step = -(-edge.width // SAMPLES)
     blocks = _split_columns(edge.width, step)
     columns = blocks[:, 0] + edge.rows[blocks].argmax(axis=1)
     rows = edge.rows[columns].astype(float)
     # Under roll, a step in the edge crosses beams too. It belongs to its nearer side.
     rises = rows[1:] - rows[:-1]
-    steps = np.flatnonzero(np.abs(rises) > step)
+    steps = (np.abs(rises) > step).nonzero()[0]
     counts = (np.abs(rises[steps]) // step).astype(int) + 1
     index, within = number_repeats(steps, counts)
     share = within / np.repeat(counts - 1, counts)
     x = np.concatenate([columns + 0.5, (index + 1) * step])
     y = np.concatenate([rows, rows[index] + share * rises[index]])
-    return np.column_stack([x, y]), np.concatenate([columns, columns[index + (rises[index] > 0)]])
+    return np.array([x, y]), np.concatenate([columns, columns[index + (rises[index] > 0)]])
 
 
 def project_edge(edge: SeaEdge, ranger: Ranger) -> Sweep:
     points, columns = _sample_edge(edge)
     across = edge.width * NEAR_SAMPLES
-    near_side = np.column_stack(
-        [across, edge.near_rows[across.astype(int).clip(max=edge.width - 1)]]
-    )
-    sighting, count = ranger.sight(np.vstack([points, near_side])), len(points)
+    near_side = across, edge.near_rows[np.minimum(across.astype(int), edge.width - 1)]
+    sighting, count = ranger.sight(np.concatenate([points, near_side], axis=1).T), len(columns)
     near = ranger.near(sighting)[:count]
     ranges = ranger.best(sighting)
     beams = to_beams(sighting.bearings[:count])

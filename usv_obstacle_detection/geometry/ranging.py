@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -49,12 +50,13 @@ class Ranger:
 
     def sight(self, points: np.ndarray) -> Sighting:
         matrix = self.attitude.level_from_optical
-        x, y, z = matrix @ self.lens.rays(points).T
-        axis = np.arctan2(matrix[1, 2], matrix[0, 2])
+        x, y, z = rays = matrix @ self.lens.rays(points).T
+        flat = np.sqrt(x * x + y * y + 1e-30)
+        axis = math.atan2(matrix[1, 2], matrix[0, 2])
         bearings = axis + wrap_angle(np.arctan2(y, x) - axis)
-        rises = self.attitude.rises @ np.array([np.cos(bearings), np.sin(bearings)])
-        errors = self.attitude.error + self.pixel_error + rises.max(axis=0).clip(0)
-        return Sighting(bearings, -np.arcsin(z.clip(-1, 1)), errors)
+        rises = self.attitude.rises @ rays[:2] / flat
+        errors = self.attitude.error + self.pixel_error + rises.max(axis=0, initial=0)
+        return Sighting(bearings, np.arctan2(-z, flat), errors)
 
     def best(self, sighting: Sighting) -> np.ndarray:
         """The most likely ranges; very large at and above the horizon."""
@@ -67,7 +69,7 @@ class Ranger:
     def points(self, bearings: np.ndarray, ranges: np.ndarray | float) -> np.ndarray:
         """Where places on the water are in the picture."""
         x, y = ranges * np.cos(bearings), ranges * np.sin(bearings)
-        level = np.column_stack([x, y, np.full(len(x), -self.height)])
+        level = np.array([x, y, 0 * x - self.height]).T
         return self.lens.points(level @ self.attitude.level_from_optical)
 
     def rotate_180(self) -> Ranger:

@@ -11,6 +11,7 @@ from usv_obstacle_detection.core.detections import OBSTACLE_CLASS
 from usv_obstacle_detection.tracking.kalman import Filters
 
 MIN_CLOSING = 0.05  # m/s, for a time to collision
+_ROWS, _COLUMNS = np.array([[0, 1, 2, 3, 0, 1, 2, 3], [0, 1, 2, 3, 2, 3, 0, 1]])  # of the filters
 
 
 @dataclass
@@ -41,7 +42,7 @@ def to_cartesian(
     r = ranges[:, None]
     turning = filters.rate[:, :1]
     closing = filters.rate[:, 1:] * ranges[:, None] ** 2
-    out = np.column_stack([np.cos(bearings), np.sin(bearings)])
+    out = np.array([np.cos(bearings), np.sin(bearings)]).T
     left, count = out[:, ::-1] * [-1, 1], len(ranges)
     jacobian, polar = np.zeros((2, count, 4, 4))
     jacobian[:, :2, 0] = jacobian[:, 2:, 2] = r * left
@@ -49,8 +50,8 @@ def to_cartesian(
     jacobian[:, 2:, 0] = -r * turning * out - closing * left
     jacobian[:, 2:, 1] = 2 * r * closing * out - r**2 * turning * left
     entries = [filters.variance, filters.rate_variance, filters.covariance, filters.covariance]
-    polar[:, [0, 1, 2, 3, 0, 1, 2, 3], [0, 1, 2, 3, 2, 3, 0, 1]] = np.hstack(entries)
-    states = np.hstack([r * out, r * turning * left - closing * out])
+    polar[:, _ROWS, _COLUMNS] = np.concatenate(entries, axis=1)
+    states = np.concatenate([r * out, r * turning * left - closing * out], axis=1)
     return states, jacobian @ polar @ jacobian.transpose(0, 2, 1)
 
 

@@ -59,6 +59,10 @@ def _get_filters(targets: np.ndarray) -> Filters:
     return Filters(*targets["filters"].transpose(1, 0, 2))
 
 
+def _pack(filters: Filters) -> np.ndarray:
+    return np.array(filters).transpose(1, 0, 2)
+
+
 class Tracker:
     def __init__(self) -> None:
         self._targets = np.zeros(0, _TARGET)
@@ -73,10 +77,10 @@ class Tracker:
         previous, self._time = self._time, time
         seconds = time - previous
         targets = self._predict(seconds, observation)
-        nearest = np.argsort(things.best)[:MAX_TRACKS]
+        nearest = things.best.argsort()[:MAX_TRACKS]
         seen = things.pick(nearest)
         half_spans = seen.half_spans
-        measured = np.column_stack([seen.spans[:, 0] + half_spans, 1 / seen.best])
+        measured = np.array([seen.spans[:, 0] + half_spans, 1 / seen.best]).T
         costs = compare_spans(targets["half_span"], half_spans)
         costs += OTHER_COLOUR_COST * find_clashes(targets["votes"], seen)
         if heading is not None and self._imu_heading is not None:
@@ -90,15 +94,8 @@ class Tracker:
             observation.errors
         )  # a bound counts as two deviations; a wide box's middle is vague
         dip = (errors.angle + measured[:, 1] * errors.heave) / 2 + errors.tilt + half_spans / 20
-        noise = (
-            np.column_stack(
-                [
-                    errors.angle + half_spans / 4 + YAW_ERROR[heading is not None],
-                    dip / errors.height,
-                ]
-            )
-            ** 2
-        )
+        aside = errors.angle + half_spans / 4 + YAW_ERROR[heading is not None]
+        noise = np.array([aside, dip / errors.height]).T ** 2
         lost = targets["last_seen"] < previous
         rows, matched = _assign(targets, lost, measured, noise, half_spans, costs)
         known = targets.take(rows)
@@ -107,8 +104,8 @@ class Tracker:
         own = self._start(measured, noise)
         measured[matched, 0] = unwrapped
         own.put(matched, known)
-        own["filters"][matched] = np.stack(
-            _get_filters(known).correct(measured[matched], noise[matched]), 1
+        own["filters"][matched] = _pack(
+            _get_filters(known).correct(measured[matched], noise[matched])
         )
 
         weight = min(1, seconds / FRESH_LOOK)
@@ -124,7 +121,7 @@ class Tracker:
         # A width counts as far as its range is sure.
         width = 2 * np.tan(half_spans.clip(max=1.3)) * seen.best.clip(max=MAX_RANGE)
         sureness = measured[:, 1] ** 2 / noise[:, 1] + 1e-9
-        own["width"] = WIDTH_MEMORY * own["width"] + np.column_stack([width * sureness, sureness])
+        own["width"] = WIDTH_MEMORY * own["width"] + np.array([width * sureness, sureness]).T
 
         missed = targets.compress(np.bincount(rows, minlength=len(targets)) == 0)
         missed["evidence"] -= MISS * weight * (missed["hits"] < CONFIRMING_HITS)
@@ -153,8 +150,8 @@ class Tracker:
             + (SPEED * inverse_range) ** 2
             + YAW_NOISE[observation.heading is not None]
         )
-        process_noise = np.column_stack([sideways, sideways * inverse_range]) ** 2
-        targets["filters"] = np.stack(filters.predict(seconds, process_noise), 1)
+        process_noise = np.array([sideways, sideways * inverse_range]).T ** 2
+        targets["filters"] = _pack(filters.predict(seconds, process_noise))
         return targets
 
     def _start(self, measured: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -176,7 +173,8 @@ class Tracker:
         agree = np.abs(shifts[:, None] - shifts) < SAME_TURN
         if (support := agree.sum(axis=1)).max(initial=0) < 2:
             return 0.0
-        return float(shifts[agree[(support - TURN_COST * np.abs(shifts)).argmax()]].mean())
+        best = (support - TURN_COST * np.abs(shifts)).argmax()
+        return float(shifts @ agree[best] / support[best])
 
     def _are_covered(self, missed: np.ndarray, seen: Sectors) -> np.ndarray:
         """A wide track that other boxes now cover has not dropped out: it has merged, or split."""
@@ -254,7 +252,7 @@ class Tracker:
                 *(column.tolist() for column in plain),
             )
         )
-        return [tracks[index] for index in np.argsort(ranges).tolist()]
+        return [tracks[index] for index in ranges.argsort().tolist()]
 
 
 def _assign(
