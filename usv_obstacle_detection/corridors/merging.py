@@ -41,6 +41,8 @@ def _compare(
     own: Observation, newest: Observation, odometry: OdometryHistory
 ) -> tuple[complex, float, float]:
     """Cameras seldom fire together, and the boat moves on between them."""
+    if own.stamp == newest.stamp:
+        return own.origin, 0.0, 0.0
     origin, first, last = own.origin, own.heading, newest.heading
     if (then := odometry.at(own.stamp)) and (now := odometry.at(newest.stamp)):
         origin += (then.place - now.place) * cmath.rect(1, -then.yaw)
