@@ -8,7 +8,7 @@ import pytest
 from support import METRES, cli, renderer
 
 from usv_obstacle_detection.benchmarks.ball_range import find_ball
-from usv_obstacle_detection.core.boxes import box_intersections, box_sides, box_sizes
+from usv_obstacle_detection.core.boxes import box_intersections, box_sides, box_sizes, from_centres
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.detection.parts import join_parts
@@ -118,3 +118,15 @@ def test_a_tall_mark_seldom_gets_a_second_buoys_box(data, detector):
         smaller = np.minimum(box_sides(marks)[:, None], box_sides(buoys)) ** 2
         counts += (box_intersections(marks, buoys) > smaller / 2).sum(axis=1).tolist()
     assert len(counts) > 150 and np.mean(np.array(counts) == 1) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_sure_thing_is_lost_among_parts_of_parts(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(100):
+        xyxy = from_centres(rng.uniform(0, 50, (8, 2)), rng.uniform(5, (30, 60), (8, 2)))
+        strengths = np.sort(rng.uniform(0.2, 1, 8))[::-1]
+        kinds, paints = rng.choice(["buoy", "buoy", "boat", "person"], 8), rng.integers(2, size=8)
+        grown, whole = join_parts(xyxy, strengths, strengths, strengths > 0, kinds, paints)
+        sure = xyxy[strengths >= 0.8]
+        assert (box_intersections(sure, grown[whole]).sum(axis=1) > box_sides(sure) ** 2 / 2).all()

@@ -84,11 +84,12 @@ class Mixture:
         *batch, dimensions, rows, columns = features.shape
         self._grid = (*batch, -1, rows, columns)
         y = features.reshape(*batch, dimensions, -1)
+        ones = xp.ones_like(y[..., :1, :])
         # Given all products of (1, y), moments and log-densities are one matrix product each.
         squares = (y[..., i : i + 1, :] * y[..., i:, :] for i in range(dimensions))
-        self._products = xp.concatenate([y[..., :1, :] * 0 + 1, y, *squares], -2)
+        self._products = xp.concatenate([ones, y, *squares], -2)
         self._first, self._second, self._place = _pairs(dimensions + 1)
-        self._identity = xp.diag(self._products.reshape(-1)[: dimensions + 1])
+        self._identity = xp.diag(ones.reshape(-1)[: dimensions + 1])
 
     def gaussians(self, weights: Array) -> Gaussians:
         """Weighted means and covariances: equations 5 and 6."""
@@ -109,7 +110,7 @@ class Mixture:
         form = form + volume * self._identity[:1] * self._identity[:, :1]
         weights = (form * (0.5 * self._identity - 1))[..., self._first, self._second]
         logs = (weights @ self._products).reshape(self._grid)
-        logs = xp.concatenate([logs, logs[..., :1, :, :] * 0 + log_uniform], -3)
+        logs = xp.concatenate([logs, xp.zeros_like(logs[..., :1, :, :]) + log_uniform], -3)
         logs = (logs - xp.amax(logs, -3)[..., None, :, :]).clip(-settings.clip, 0)
         return normalise(priors * xp.exp(settings.temper * logs))
 

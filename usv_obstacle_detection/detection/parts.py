@@ -73,22 +73,28 @@ def join_parts(xyxy: np.ndarray, *facts: np.ndarray) -> tuple[np.ndarray, np.nda
 
     They come best first. `facts` are the first five fields of a Candidate.
     """
-    grown, (widths, heights) = xyxy.copy(), (sizes := box_sizes(xyxy)).T
+    sizes, shared = box_sizes(xyxy), box_intersections(xyxy, xyxy)
+    widths, heights = sizes.T
     columns = *facts, widths * heights, widths, heights, xyxy[:, 0] + widths / 2, xyxy[:, 3]
     things = list(map(Candidate, *(column.tolist() for column in columns)))
-    shared, whole = box_intersections(xyxy, xyxy), np.ones(len(things), bool)
     near = box_intersections(xyxy, xyxy + sizes @ _REACH).nonzero()
-    for later, first in zip(near[0].tolist(), near[1].tolist(), strict=True):
-        if later <= first:
+    pairs = [
+        (a, b, shared[a, b] / max(min(things[a].area, things[b].area), 1))
+        for a, b in zip(near[0].tolist(), near[1].tolist(), strict=True)
+        if a > b
+    ]
+    # Only what is itself kept may take another in, or both would be lost.
+    grown, whole, owners = xyxy.copy(), np.ones(len(things), bool), list(range(len(things)))
+    for later, first, inside in pairs:
+        if not (whole[later] and whole[owner := owners[first]]):
             continue
-        one, other = things[later], things[first]
-        inside = shared[later, first] / max(min(one.area, other.area), 1)
-        if _is_blur(one, other, inside):
+        if _is_blur(things[later], things[first], inside):
             whole[later] = False
-        elif _is_piece(one, other):
-            whole[later], both = False, np.array([grown[first], xyxy[later]])
-            grown[first] = *both[:, :2].min(axis=0), *both[:, 2:].max(axis=0)
-        else:
-            whole[later] &= not _is_part(one, other, inside)
-            whole[first] &= not _is_part(other, one, inside)
+        elif _is_piece(things[later], things[first]):
+            whole[later], owners[later], both = False, owner, np.array([grown[owner], xyxy[later]])
+            grown[owner] = *both[:, :2].min(axis=0), *both[:, 2:].max(axis=0)
+    for later, first, inside in pairs:
+        for small, large in ((later, first), (first, later)):
+            if whole[large] and _is_part(things[small], things[large], inside):
+                whole[small] = False
     return grown, whole

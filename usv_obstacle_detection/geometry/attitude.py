@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -185,8 +184,3 @@ class AttitudeEstimator:
             deviation[0],
             note=note,
         )
-
-
-def to_tilt(up: np.ndarray) -> tuple[float, float]:
-    """The roll and pitch of a body that sees the zenith in this direction of its own."""
-    return math.atan2(up[1], up[2]), -math.atan2(up[0], math.hypot(up[1], up[2]))
