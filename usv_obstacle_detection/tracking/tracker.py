@@ -40,14 +40,19 @@ TURN_COST = 50.0  # agreeing tracks that each radian of turn must be worth; clut
 SPAN_HITS = 3  # over which a track's span is averaged, so that one bad box does not steal it
 NEWCOMER_COST = 6.0  # over its hits; being unsure, a new track fits anything, so old ones go first
 OTHER_COLOUR_COST = 8.0
-MAX_HANDICAP = 10.0  # for being new, and for a vague bearing
+OTHER_SCORE, OTHER_SCORE_COST = 0.6, 4.0  # a faint speck beside a sure thing is seldom that thing
+SCORE_HITS = 5  # over which a track's score is averaged
+MAX_HANDICAP = 10.0  # for these, and for a vague bearing
 WIDTH_MEMORY = 0.9  # share of a track's width that outlasts a sighting
 
 # Picked by `take` and `compress`: indexing would copy such records field by field.
 _TARGET = np.dtype(
     [
         *((name, int) for name in ("id", "hits", "map_id")),
-        *((name, float) for name in ("born", "last_seen", "evidence", "half_span", "near", "best")),
+        *(
+            (name, float)
+            for name in ("born", "last_seen", "evidence", "half_span", "near", "best", "score")
+        ),
         ("filters", float, (5, 2)),  # of bearing in the world, and inverse range
         ("width", float, 2),  # metres times a weight, and that weight
         ("votes", float, len(VOTE_NAMES)),
@@ -97,7 +102,7 @@ class Tracker:
         aside = errors.angle + half_spans / 4 + YAW_ERROR[heading is not None]
         noise = np.array([aside, dip / errors.height]).T ** 2
         lost = targets["last_seen"] < previous
-        rows, matched = _assign(targets, lost, measured, noise, half_spans, costs)
+        rows, matched = _assign(targets, lost, measured, noise, seen, costs)
         known = targets.take(rows)
         bearings = known["filters"][:, 0, 0]
         unwrapped = bearings + wrap_angle(measured[matched, 0] - bearings)
@@ -115,6 +120,7 @@ class Tracker:
         own["hits"] += 1
         own["last_seen"] = time
         own["half_span"] += (half_spans - own["half_span"]) / np.minimum(own["hits"], SPAN_HITS)
+        own["score"] += (seen.scores - own["score"]) / np.minimum(own["hits"], SCORE_HITS)
         own["near"] = seen.near
         own["best"] = seen.best
         own["votes"] = add_votes(own["votes"], seen)
@@ -260,14 +266,14 @@ def _assign(
     lost: np.ndarray,
     measured: np.ndarray,
     noise: np.ndarray,
-    half_spans: np.ndarray,
+    seen: Sectors,
     costs: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the targets and of the measurements that belong together.
 
     `lost` is True for the targets that the frame before missed.
     """
-    filters = _get_filters(targets)
+    filters, half_spans = _get_filters(targets), seen.half_spans
     aside = np.abs(wrap_angle(measured[:, 0] - filters.value[:, :1]))
     resized = half_spans - targets["half_span"][:, None]  # a box that splits or merges
     spread = filters.variance[:, :1] + noise[:, 0] + resized**2
@@ -275,4 +281,5 @@ def _assign(
     costs += (measured[:, 1] - filters.value[:, 1:]) ** 2 / (filters.variance[:, 1:] + noise[:, 1])
     costs[lost[:, None] & (aside > MAX_STRAY + half_spans)] = np.inf
     handicaps = NEWCOMER_COST / targets["hits"][:, None] + np.log(spread / noise[:, 0])
+    handicaps += OTHER_SCORE_COST * (np.abs(seen.scores - targets["score"][:, None]) > OTHER_SCORE)
     return pair_up(costs, GATE, handicaps, MAX_HANDICAP)
