@@ -21,10 +21,12 @@ from usv_obstacle_detection.benchmarks import gate_trials
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.scene import SeaEdge
 from usv_obstacle_detection.corridors import CorridorFinder, Status
+from usv_obstacle_detection.corridors.gates import GatePilot
+from usv_obstacle_detection.geometry.odometry import BoatPose
 from usv_obstacle_detection.pipeline.topics import passage_messages
 from usv_obstacle_detection.settings import FinderSettings
 from usv_obstacle_detection.simulation.boat import OPTICAL
-from usv_obstacle_detection.tracking.obstacle_map import MAX_THINGS
+from usv_obstacle_detection.tracking.obstacle_map import MAX_THINGS, MapThing
 
 
 def see(buoys, place=0j, yaw=0.0, name="buoy"):
@@ -257,3 +259,13 @@ def test_a_camera_that_starts_late_is_not_answered_a_frame_late_for_ever():
             finder.answer(time)
             due.append((time, name))
     assert due[-2:] == [(0.2, "second"), (0.3, "second")]
+
+
+def test_a_false_buoy_beside_a_gate_does_not_hide_it():
+    pilot = GatePilot()
+    pilot.things = [
+        MapThing(0, "buoy", colour, x, y, np.eye(2), 0.5, 0j, 0)
+        for colour, x, y in [("red", 12, 5), ("green", 12, 0), ("green", 15, 4.5)]
+    ]
+    assert 0 < pilot(BoatPose(0j, 0)) < np.arctan2(5, 12)
+    assert pilot(BoatPose(8 + 2.5j, 0)) == pytest.approx(0)

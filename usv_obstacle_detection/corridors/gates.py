@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import cmath
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,25 +18,29 @@ PAST = 1.0  # metres beyond a gate at which it counts as run
 SAME_GATE = 3.0  # metres between two middles
 LEAD = 2.0  # metres beyond a gate that the boat aims at, as it passes
 MAX_SKEW = math.radians(40)  # of a gate against the way to it; more, and it is no pair
+ODD_COST = 5.0  # metres that a pair seems farther, if wholly askew or unlike in width
 APPROACH = 2.5  # metres before a gate at which a boat that is off its axis joins that
 CLEAR = 0.3  # metres inside a buoy that the boat must be heading
 SEARCH = 18.0  # metres run straight on with no gate known, before the boat stops
 
 
-def pair_gates(things: Sequence[MapThing]) -> list[tuple[complex, complex]]:
-    """The red and green buoys that are each other's nearest."""
-    reds, greens = (
-        np.array([complex(t.x, t.y) for t in things if t.colour == colour])
-        for colour in ("red", "green")
-    )
-    if not len(reds) or not len(greens):
-        return []
-    widths = np.abs(reds[:, None] - greens)
-    return [
-        (reds[red], greens[green])
-        for red, green in enumerate(widths.argmin(axis=1))
-        if widths[:, green].argmin() == red and GATE_WIDTHS[0] < widths[red, green] < GATE_WIDTHS[1]
-    ]
+class Gate(NamedTuple):
+    cost: float  # metres; the least is run next
+    middle: complex
+    half: complex  # half its width, along its axis
+
+
+def _list_gates(things: Sequence[MapThing], start: complex) -> Iterator[Gate]:
+    """Each red and green buoy that could be a gate, for a boat that comes from `start`."""
+    reds, greens = ([t for t in things if t.colour == colour] for colour in ("red", "green"))
+    for red, green in itertools.product(reds, greens):
+        half = complex(green.x - red.x, green.y - red.y) / 2
+        middle = complex(red.x, red.y) + half
+        skew = abs(math.cos(cmath.phase(half) - cmath.phase(middle - start)))
+        if GATE_WIDTHS[0] < 2 * abs(half) < GATE_WIDTHS[1] and skew < math.sin(MAX_SKEW):
+            unlike = abs(red.width - green.width) / max(red.width, green.width, 0.1)
+            cost = abs(middle - start) + 2 * abs(half) + ODD_COST * (skew + unlike)
+            yield Gate(cost, middle, 1j * half)
 
 
 class GatePilot:
@@ -53,15 +60,14 @@ class GatePilot:
     def _choose_aim(self, place: complex) -> complex | None:
         last = self._run[-1]
         ahead = [
-            (middle, 1j * (green - red) / 2)
-            for red, green in pair_gates(self.things)
-            if (((middle := (red + green) / 2) - last) / self._onward).real > SAME_GATE
-            and abs(math.cos(np.angle((green - red) / (middle - last)))) < math.sin(MAX_SKEW)
-            and all(abs(middle - done) > SAME_GATE for done in self._run[1:])
+            gate
+            for gate in _list_gates(self.things, last)
+            if ((gate.middle - last) / self._onward).real > SAME_GATE
+            and all(abs(gate.middle - done) > SAME_GATE for done in self._run[1:])
         ]
         if not ahead:
             return last + (SEARCH + LEAD) * self._onward if abs(place - last) < SEARCH else None
-        middle, half = min(ahead, key=lambda gate: abs(gate[0] - last))
+        _, middle, half = min(ahead, key=lambda gate: gate.cost)
         through = half / abs(half) * math.copysign(1, ((middle - last) / half).real)
         offset = (place - middle) / through
         along, aside = offset.real, abs(offset.imag)
