@@ -38,6 +38,7 @@ def test_a_river_between_hills_and_moored_boats_is_open(data):
     """Its hulls do lie 2 m off, and hills hide the horizon, so its ranges are short."""
     figures = measure(data / "unlabelled/river")
     assert figures["open"] >= 0.95 and figures["reach"] >= 4 and figures["track_speed"] <= 30
+    assert figures["flips"] <= 4
 
 
 def test_no_corridor_reaches_past_a_quay_wall(data):

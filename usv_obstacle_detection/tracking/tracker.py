@@ -24,6 +24,7 @@ SCORE_RANGE = 0.2, 0.99  # beyond which one look tells no more
 FRESH_LOOK = 0.1  # seconds after which a frame is new evidence; a whitecap outlasts shorter gaps
 COAST, MIN_COAST = 1.5, 0.25  # seconds that a track outlives its last sighting: at most, at least
 COASTING_SPEED = 2.0  # m/s at which an unseen thing may come nearer
+COASTING_DRIFT = 1.0  # m/s at which it may move aside from the others, where no IMU tells
 MAX_STRAY = 0.25  # radians from where an unseen thing should be, within which it is found again
 MAX_TRACKS = 64  # the nearest; farther things still block, untracked
 WIDE = 0.08  # radians to each side; a box this wide may well be several things
@@ -66,6 +67,13 @@ def _get_filters(targets: np.ndarray) -> Filters:
 
 def _pack(filters: Filters) -> np.ndarray:
     return np.array(filters).transpose(1, 0, 2)
+
+
+def _steady(missed: np.ndarray, rates: np.ndarray) -> None:
+    """With no IMU, a bearing's rate is mostly noise: the unseen turn much as the seen do."""
+    filters, usual = _get_filters(missed), np.sort(rates)[len(rates) // 2]
+    slack = COASTING_DRIFT * filters.value[:, 1].clip(MIN_INVERSE_RANGE)
+    filters.rate[:, 0] = filters.rate[:, 0].clip(usual - slack, usual + slack)
 
 
 class Tracker:
@@ -131,6 +139,8 @@ class Tracker:
 
         missed = targets.compress(np.bincount(rows, minlength=len(targets)) == 0)
         missed["evidence"] -= MISS * weight * (missed["hits"] < CONFIRMING_HITS)
+        if heading is None and len(known) and len(missed):
+            _steady(missed, own["filters"][matched, 1, 0])
         self._targets = np.concatenate(
             [own, missed.compress(~self._are_covered(missed, seen))[:MAX_TRACKS]], dtype=_TARGET
         )
