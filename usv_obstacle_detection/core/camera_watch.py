@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.settings.nodes import CameraSettings
+from usv_obstacle_detection.settings import CameraSettings
 
 FROZEN = "the camera is frozen on one picture"
 MIXED = "the frames seem to come from more than one camera; give each its own topic"

@@ -130,4 +130,4 @@ class Scene:
     @cached_property
     def sea_edge(self) -> np.ndarray:
         """N x 2 (x, y): a point for each column, left to right; none when blind."""
-        return np.array([np.arange(len(self.edge.rows)), self.edge.rows], float).T.copy()
+        return np.column_stack([np.arange(len(self.edge.rows)), self.edge.rows]).astype(float)

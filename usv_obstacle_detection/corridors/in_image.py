@@ -55,6 +55,8 @@ def add_columns(corridors: list[Corridor], ranger: Ranger, look_ahead: float) ->
     ends = ranger.points(*np.array(far).T).clip(0, (ranger.lens.width, ranger.lens.height))
     nearer = max if ranger.attitude.level_from_optical[2, 1] < 0 else min  # as the picture hangs
     return [
-        Corridor(min(x1, x2), max(x1, x2), nearer(y1, y2), *list(vars(corridor).values())[3:])
+        replace(
+            corridor, left_column=min(x1, x2), right_column=max(x1, x2), clear_row=nearer(y1, y2)
+        )
         for corridor, (x1, y1, x2, y2) in zip(corridors, ends.reshape(-1, 4).tolist(), strict=True)
     ]

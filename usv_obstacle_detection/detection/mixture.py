@@ -106,7 +106,7 @@ class Mixture:
         xp, settings = self._backend.xp, self._settings
         centring = self._identity[1:] - gaussians.means * self._identity[:1]
         form = centring.swapaxes(-1, -2) @ xp.linalg.inv(gaussians.covariances) @ centring
-        volume = xp.log(xp.linalg.det(2 * np.pi * gaussians.covariances))[..., None, None]
+        volume = xp.linalg.slogdet(2 * np.pi * gaussians.covariances)[1][..., None, None]
         form = form + volume * self._identity[:1] * self._identity[:, :1]
         weights = (form * (0.5 * self._identity - 1))[..., self._first, self._second]
         logs = (weights @ self._products).reshape(self._grid)

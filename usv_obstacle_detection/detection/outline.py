@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from statistics import median_high
 from typing import NamedTuple
 
 import cv2
@@ -109,8 +110,7 @@ def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> lis
     """Boxes for what dips the edge, or stands alone on the horizon."""
     width = len(rows)
     step = max(1, width // 8)
-    rises = sorted((rows[step::8] - rows[:-step:8]).tolist()) or [0]
-    tilt = rises[len(rises) // 2] / step
+    tilt = median_high((rows[step::8] - rows[:-step:8]).tolist() or [0]) / step
     level = (rows - tilt * np.arange(width)).astype(np.float32)
     window = np.ones((1, int(width * NOTCH_WIDTH) | 1), np.uint8)
     depth = cv2.morphologyEx(level[None], cv2.MORPH_TOPHAT, window)[0]

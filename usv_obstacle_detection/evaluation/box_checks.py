@@ -62,8 +62,8 @@ def reliability(
     rows = [np.empty((0, 2))]
     for image, truth in frames:
         scene = detector(image)
-        things = judge_things(scene.obstacles.xyxy, truth, np.empty((0, 4)))
-        real = np.where(scene.is_thing, things, judge_realness(scene, truth))
+        real, things = judge_realness(scene, truth), scene.is_thing
+        real[things] = judge_things(scene.obstacles.xyxy[things], truth, np.empty((0, 4)))
         rows.append(np.column_stack([scene.obstacles.scores, real]))
     scores, real = (table := np.vstack(rows))[~np.isnan(table[:, 1])].T
     bands = np.searchsorted(SCORES[1:-1], scores, "right")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from usv_obstacle_detection.core.scene import SeaEdge
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, level, rotation
+from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
 from usv_obstacle_detection.geometry.horizon import STRAIGHT, Shoreline
 from usv_obstacle_detection.geometry.imu import USUAL_RATE, ImuReading, read_imu
 from usv_obstacle_detection.geometry.lens import Lens
@@ -172,7 +173,7 @@ class AttitudeEstimator:
         possible[0], pitches[0] = True, max(pitches[0], best[0], below[0] - STRAIGHT)
         rises = (np.array([pitches, tried]).T[possible] - best) / (1 + best**2)
 
-        matrix = level(self._yaw @ (-best[0], -best[1], 1)) @ self.boat_from_optical
+        matrix = rotation(*to_tilt(self._yaw @ (-best[0], -best[1], 1))) @ self.boat_from_optical
         source = "mounting" if not seen else "horizon" if sea.gap < OPEN_SEA else "shore"
         usual = HORIZON_ERROR + rises[:, 0].max()
         return Attitude(
@@ -184,3 +185,8 @@ class AttitudeEstimator:
             deviation[0],
             note=note,
         )
+
+
+def to_tilt(up: np.ndarray) -> tuple[float, float]:
+    """The roll and pitch of a body that sees the zenith in this direction of its own."""
+    return math.atan2(up[1], up[2]), -math.atan2(up[0], math.hypot(up[1], up[2]))

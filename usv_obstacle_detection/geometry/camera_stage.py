@@ -23,8 +23,7 @@ from usv_obstacle_detection.geometry.motion import Motion
 from usv_obstacle_detection.geometry.observation import Errors, Observation, Sectors
 from usv_obstacle_detection.geometry.projection import find_notches, project_boxes, project_edge
 from usv_obstacle_detection.geometry.ranging import Ranger
-from usv_obstacle_detection.settings import AttitudeSettings, OpticsSettings
-from usv_obstacle_detection.settings.nodes import CameraPartSettings
+from usv_obstacle_detection.settings import AttitudeSettings, CameraPartSettings, OpticsSettings
 
 CLOSING_SPEED = 2.0  # m/s at which an aged detection is taken to come nearer
 VIEWS = 90  # frames remembered, for detections that come late

@@ -20,13 +20,6 @@ def rotation(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> np.ndar
     return Rotation.from_euler("xyz", [roll, pitch, yaw]).as_matrix()
 
 
-def level(up: np.ndarray) -> np.ndarray:
-    """The matrix into the level frame, from a body that sees the zenith in this direction."""
-    x, y, z = (up / math.hypot(*up)).tolist()
-    side = math.hypot(y, z)
-    return np.array([[side, -x * y / side, -x * z / side], [0, z / side, -y / side], [x, y, z]])
-
-
 def is_orientation(xyzw: Sequence[float]) -> bool:
     """False for the zeros and NaNs of a message that holds none."""
     return 0.25 < sum(part * part for part in xyzw) < 4

@@ -69,7 +69,7 @@ class Ranger:
     def points(self, bearings: np.ndarray, ranges: np.ndarray | float) -> np.ndarray:
         """Where places on the water are in the picture."""
         x, y = ranges * np.cos(bearings), ranges * np.sin(bearings)
-        level = np.array([x, y, 0 * x - self.height]).T
+        level = np.array([x, y, np.full(len(x), -self.height)]).T
         return self.lens.points(level @ self.attitude.level_from_optical)
 
     def rotate_180(self) -> Ranger:

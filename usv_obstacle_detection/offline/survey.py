@@ -6,13 +6,12 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from usv_obstacle_detection.core.labels import WATER
 from usv_obstacle_detection.detection import ObstacleDetector, Scene
 from usv_obstacle_detection.errors import InputError
-from usv_obstacle_detection.geometry.attitude import AttitudeEstimator
-from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, level, rotation
+from usv_obstacle_detection.geometry.attitude import AttitudeEstimator, to_tilt
+from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
 from usv_obstacle_detection.geometry.horizon import Shoreline
 from usv_obstacle_detection.geometry.lens import LensChooser
 from usv_obstacle_detection.geometry.motion import Motion
@@ -91,10 +90,10 @@ def survey_mounting(frames: Iterable[Frame], settings: AllSettings) -> np.ndarra
             aboard.camera_height or USUAL_HEIGHT
         )
         if seen and seen.deviation[0] < MAX_DEVIATION:
-            tilt = rotation(yaw=np.radians(aboard.camera_yaw)) @ level(np.append(-seen.tilt, 1))
+            tilt = rotation(*to_tilt(np.append(-seen.tilt, 1)), np.radians(aboard.camera_yaw))
             if reading := estimator.read_imu(motion, frame.stamp / 1e9):
                 tilt = rotation(*reading.angles[:2]).T @ tilt
-            rows.append([*Rotation.from_matrix(tilt).as_euler("xyz")[:2], seen.deviation[0]])
+            rows.append([*to_tilt(tilt[2]), seen.deviation[0]])
     if len(rows) < MIN_FRAMES:
         raise InputError(
             f"{len(rows)} frames show sky over far water, and {MIN_FRAMES} are needed; record "

@@ -56,8 +56,8 @@ def read_nodes(
     }
     ours = [entry for entry in entries if entry not in strays]
     # What no node takes is told once, when the file is read for all cameras.
-    used = entries if camera else [e for node in NODES for e in _select(ours, node, space, cameras)]
-    for entry in sorted(set(entries) - set(used), key=lambda e: e.line):
+    used = set(entries if camera else (e for n in NODES for e in _select(ours, n, space, cameras)))
+    for entry in (entry for entry in entries if entry not in used):
         problem = f"line {entry.line}: {entry.name} is not used"
         if entry in strays:
             log.warning("%s: %s: no camera has that name", path, problem)

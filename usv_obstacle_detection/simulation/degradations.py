@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from usv_obstacle_detection.core.images import decode_image, encode_jpeg
+from usv_obstacle_detection.core.images import encode_jpeg
 
 
 def dim(image: np.ndarray, gain: float, noise: float, rng: np.random.Generator) -> np.ndarray:
@@ -33,4 +33,5 @@ def grey(image: np.ndarray) -> np.ndarray:
 
 
 def jpeg(image: np.ndarray, quality: int) -> np.ndarray:
-    return decode_image(encode_jpeg(image, quality), cv2.IMREAD_COLOR)
+    packed = np.frombuffer(encode_jpeg(image, quality), np.uint8)
+    return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))

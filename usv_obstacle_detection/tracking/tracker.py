@@ -6,6 +6,8 @@ thing on the horizon is no special case.
 
 from __future__ import annotations
 
+from statistics import median_high
+
 import numpy as np
 
 from usv_obstacle_detection.geometry.frames import wrap_angle
@@ -71,7 +73,7 @@ def _pack(filters: Filters) -> np.ndarray:
 
 def _steady(missed: np.ndarray, rates: np.ndarray) -> None:
     """With no IMU, a bearing's rate is mostly noise: the unseen turn much as the seen do."""
-    filters, usual = _get_filters(missed), np.sort(rates)[len(rates) // 2]
+    filters, usual = _get_filters(missed), median_high(rates.tolist())
     slack = COASTING_DRIFT * filters.value[:, 1].clip(MIN_INVERSE_RANGE)
     filters.rate[:, 0] = filters.rate[:, 0].clip(usual - slack, usual + slack)
 
