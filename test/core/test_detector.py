@@ -137,10 +137,10 @@ def test_an_upside_down_camera_gives_the_same_scene_in_its_own_pixels(detector, 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_finds_the_water_and_only_ssm_keeps_state(method):
     detector = ObstacleDetector(method)
-    view = rendered(shore=True, size=(512, 384), pitch=0.2)
+    view = rendered(shore=True, size=(512, 384))
     first = detector(view.bgr)
     assert (first.water_mask == (view.labels == 1)).mean() > 0.8
-    detector(rendered(shore=True, seed=5, roll=0.2).bgr)
+    detector(rendered(shore=True, seed=5, pitch=0.2, roll=0.2).bgr)
     assert np.array_equal(first.labels, detector(view.bgr).labels) == (method != "ssm")
 
 
@@ -162,3 +162,9 @@ def test_a_wrong_array_is_refused_with_what_was_expected(detector, bad):
 def test_a_huge_frame_is_refused(detector):
     with pytest.raises(InputError, match="over the limit"):
         detector(np.broadcast_to(np.uint8(0), (20000, 20000, 3)))
+
+
+@pytest.mark.parametrize("method", ["ssm", "ssm-s"])
+def test_outliers_do_not_flood_real_water(method, data):
+    for image, truth in list(find_sites(data / "labelled/train/mastr1325")[0])[::150]:
+        assert ObstacleDetector(method)(image).water_mask[truth == 1].mean() > 0.95
