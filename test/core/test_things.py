@@ -9,6 +9,7 @@ from support import METRES, cli, renderer
 
 from usv_obstacle_detection.benchmarks.ball_range import find_ball
 from usv_obstacle_detection.core.boxes import box_intersections, box_sides, box_sizes, from_centres
+from usv_obstacle_detection.core.images import list_images, read_image
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.datasets.sites import find_sites
 from usv_obstacle_detection.detection.parts import join_parts
@@ -130,3 +131,15 @@ def test_no_sure_thing_is_lost_among_parts_of_parts(seed):
         grown, whole = join_parts(xyxy, strengths, strengths, strengths > 0, kinds, paints)
         sure = xyxy[strengths >= 0.8]
         assert (box_intersections(sure, grown[whole]).sum(axis=1) > box_sides(sure) ** 2 / 2).all()
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_no_notch_takes_in_the_hill_where_a_slanting_bank_meets_the_far_shore(
+    data, detector, mirrored
+):
+    for path in list_images(data / "unlabelled/river"):
+        scene = detector(cv2.flip(read_image(path), 1) if mirrored else read_image(path))
+        x1, y1, x2, _ = scene.obstacles.xyxy[~scene.is_thing].T
+        tops = y1[x1 == 0 if mirrored else x2 == 512]
+        # The boathouse there stands 20 rows above the farthest water, and the hill 50.
+        assert (scene.edge.rows.min() - tops < 20).all()

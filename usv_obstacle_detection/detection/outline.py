@@ -130,7 +130,11 @@ def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> lis
         skyline = _below_the_last(labels[:foot, start : right + ASIDE] == SKY).tolist()
         own, beside = min(skyline[left - start : right - start]), min(skyline[0], skyline[-1])
         # Against land its top cannot be seen; it is at least as high as the edge behind it.
-        top = max(0, int(min(map(operator.sub, feet, depths)) - dip / 2))
+        behind = min(map(operator.sub, feet, depths))
+        if left == 0 or right == width:  # with one side unseen, a bend of the shore feigns depth
+            behind = max(behind, int(rows[start : right + ASIDE].min()))
+            dip = min(dip, foot - behind)
+        top = max(0, int(behind - dip / 2))
         at_sea = beside >= top - STANDING  # else it may be trees behind it
         if at_sea and 0 < own < beside - SLIVER:
             top = own
