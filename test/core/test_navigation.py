@@ -204,3 +204,21 @@ def test_a_thing_that_has_left_the_view_gives_its_id_to_no_other():
     tracks = finder(1.6, flat_sea(), Detections.of([project_buoy(6.4, -0.5)], 0.3)).tracks
     (new,) = [track for track in tracks if not track.unseen]
     assert new.id != gone.id and not new.confirmed
+
+
+@pytest.mark.parametrize(("score", "aside"), [(0.05, 0.0), (0.05, 0.7), (0.6, 0.7)])
+def test_a_ripple_that_takes_a_track_is_not_believed_on_its_past(score, aside):
+    finder = CorridorFinder(METRES)
+    for step in range(12):  # at 2 frames a second, a track is looked for far around
+        (known,) = finder(step / 2, flat_sea(), Detections.of([project_buoy(3, 0)], 0.6)).tracks
+    (track,) = finder(6, flat_sea(), Detections.of([project_buoy(3, aside)], score)).tracks
+    assert known.confirmed and track.id == known.id
+    assert track.confirmed == (not aside or score > 0.5)
+
+
+def test_a_second_box_now_and_then_leaves_no_twin_track():
+    finder = CorridorFinder(METRES)
+    for step, places in enumerate([[0]] * 6 + [[0, 0.2], [0], [0, 0.2], [0], [0, 0.2], [0]]):
+        boxes = Detections.of([project_buoy(10, y) for y in places], 0.9)
+        tracks = finder(step / 10, flat_sea(), boxes).tracks
+    assert [track.id for track in tracks] == [1]

@@ -28,6 +28,8 @@ COAST, MIN_COAST = 1.5, 0.25  # seconds that a track outlives its last sighting:
 COASTING_SPEED = 2.0  # m/s at which an unseen thing may come nearer
 COASTING_DRIFT = 1.0  # m/s at which it may move aside from the others, where no IMU tells
 MAX_STRAY = 0.25  # radians from where an unseen thing should be, within which it is found again
+# A box under this score, so many radians from its track, may be a ripple: belief starts anew.
+FAINT, FAINT_JUMP = 0.2, 0.1
 MAX_TRACKS = 64  # the nearest; farther things still block, untracked
 WIDE = 0.08  # radians to each side; a box this wide may well be several things
 GATE = 11.3  # squared Mahalanobis distance: 99% of bearing, range and span
@@ -116,6 +118,8 @@ class Tracker:
         known = targets.take(rows)
         bearings = known["filters"][:, 0, 0]
         unwrapped = bearings + wrap_angle(measured[matched, 0] - bearings)
+        jumped = np.abs(unwrapped - bearings) > FAINT_JUMP + half_spans[matched]
+        known["evidence"][jumped & (seen.scores[matched] < FAINT)] = 0
         own = self._start(measured, noise)
         measured[matched, 0] = unwrapped
         own.put(matched, known)
@@ -195,15 +199,18 @@ class Tracker:
         return float(shifts @ agree[best] / support[best])
 
     def _are_covered(self, missed: np.ndarray, seen: Sectors) -> np.ndarray:
-        """A wide track that other boxes now cover has not dropped out: it has merged, or split."""
-        if not (wide := missed["half_span"] > WIDE).any():
-            return wide
+        """A wide track that other boxes now cover has not dropped out: it has merged, or split.
+
+        Nor has one that was seen only once: that was a second box on one thing.
+        """
+        if not (loose := (missed["half_span"] > WIDE) | (missed["hits"] == 1)).any():
+            return loose
         bearings = missed["filters"][:, 0, :1] - self._heading
         half_spans = missed["half_span"][:, None]
         overlap = (seen.spans[:, 0] < bearings + half_spans) & (
             seen.spans[:, 1] > bearings - half_spans
         )
-        return wide & (overlap & (seen.best < 1.3 * missed["best"][:, None])).any(axis=1)
+        return loose & (overlap & (seen.best < 1.3 * missed["best"][:, None])).any(axis=1)
 
     def _locate(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Bearings and ranges. An unseen thing does not race off, whatever its filter says."""
