@@ -3,21 +3,26 @@ import pickle
 import sys
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import save_file
 from scipy.special import expit
 
+from usv_obstacle_detection.core.images import read_image
 from usv_obstacle_detection.detection import ObstacleDetector, centres, pen_em, runners
 from usv_obstacle_detection.detection.mixture import softmax
 from usv_obstacle_detection.detection.networks.architectures import build_network
 from usv_obstacle_detection.detection.networks.pen import as_input
 from usv_obstacle_detection.detection.networks.torch_runner import TorchRunner
 from usv_obstacle_detection.detection.paper_methods import make_thumbnail
+from usv_obstacle_detection.detection.patches import cut_patches, pair_kernels
+from usv_obstacle_detection.detection.preparation import GREY
 from usv_obstacle_detection.detection.runners import OnnxRunner
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, SHIPPED, Weights
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.training.pruning import prune
 
 CUDA = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -117,3 +122,27 @@ def test_a_torch_that_fails_to_import_leaves_the_cpu(monkeypatch):
     monkeypatch.setattr(runners, "DRIVERS", ["/"])
     monkeypatch.setitem(sys.modules, "torch", None)
     assert ObstacleDetector().device.startswith("cpu")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_patches_give_the_first_layers_own_sums(seed):
+    rng = np.random.default_rng(seed)
+    bgr = rng.integers(0, 256, (*16 * rng.integers(1, 6, 2), 3), np.uint8)[:, ::-1]
+    kernels = rng.integers(-64, 64, (5, 3, 3, 3))
+    pairs = (cut_patches(bgr).astype(int) - GREY) @ pair_kernels(kernels)[..., 0, 0].T
+    image = as_input(torch.from_numpy(bgr.copy())[None])
+    expected = torch.conv2d(image, torch.from_numpy(kernels).float(), stride=2, padding=1)
+    assert np.array_equal(pairs.reshape(len(pairs), -1, 5), expected[0].permute(1, 2, 0))
+
+
+@torch.no_grad()
+def test_a_pruned_pen_is_smaller_and_sees_the_same_in_other_frames(data):
+    paths = sorted((data / "boxed/photos").iterdir())[::4]
+    frames = torch.from_numpy(np.array([cv2.resize(read_image(p), (256, 192)) for p in paths]))
+    pen = build_network(Weights.load(None))
+    pruned = prune(pen, frames[10:].split(16))
+    sizes = [sum(p.numel() for p in network.parameters()) for network in (pruned, pen)]
+    assert sizes[0] < 0.8 * sizes[1]
+    ours, whole = (network(as_input(frames[:10])) for network in (pruned, pen))
+    assert (ours[0][:, :3].argmax(1) == whole[0][:, :3].argmax(1)).float().mean() > 0.99
+    assert (ours[1].sigmoid() - whole[1].sigmoid())[:, centres.HEAT].abs().max() < 0.15

@@ -10,11 +10,14 @@ import cv2
 import numpy as np
 import onnxruntime as ort
 
+from usv_obstacle_detection.detection.patches import cut_patches
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
 
 DEVICES = ("auto", "cpu", "cuda")
 DRIVERS = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg")  # PC, Jetson, WSL
+# By the name of a graph's input. Before format 3, and in the paper's PEN, that is the frame.
+INPUTS = {"patches": cut_patches, "bgra": lambda bgr: cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)}
 log = logging.getLogger(__name__)
 
 
@@ -44,11 +47,10 @@ class OnnxRunner:
             for graph in (weights.graph, weights.band_graph)
             if graph
         ]
+        self._input = self._sessions[0].get_inputs()[0].name
 
     def __call__(self, bgr: np.ndarray, close: bool = False) -> list[np.ndarray]:
-        outputs = self._sessions[close].run(
-            None, {"bgra": cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)[None]}
-        )
+        outputs = self._sessions[close].run(None, {self._input: INPUTS[self._input](bgr)[None]})
         return [output[0] for output in outputs]
 
 

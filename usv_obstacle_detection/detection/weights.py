@@ -18,7 +18,7 @@ from usv_obstacle_detection.core import MODELS
 from usv_obstacle_detection.core.files import write_whole
 from usv_obstacle_detection.errors import InputError
 
-FORMAT, VERSION = "usv-pen", 2
+FORMAT, VERSION = "usv-pen", 3
 DEFAULT_PEN, PAPER_PEN = "mobilenetv4-fpn", "liu-2021"
 SHIPPED = {DEFAULT_PEN: MODELS / "pen.safetensors", PAPER_PEN: MODELS / "paper_pen.safetensors"}
 MAX_BYTES = 500_000_000

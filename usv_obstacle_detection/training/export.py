@@ -1,8 +1,7 @@
-"""From a torch network to a weights file. Every graph takes 1 x H x W x 4 uint8 BGRA."""
+"""From a torch network to a weights file."""
 
 from __future__ import annotations
 
-import copy
 import io
 import logging
 import tempfile
@@ -13,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-import torch.nn.functional as F
 from onnxruntime import quantization
 from torch import nn
 
@@ -50,16 +48,13 @@ class _Samples(quantization.CalibrationDataReader):
     def get_next(self) -> dict[str, np.ndarray] | None:
         if (image := next(self._images, None)) is None:
             return None
-        return {"centred": F.pad(as_input(torch.from_numpy(image)[None]), (0,) * 5 + (1,)).numpy()}
+        return {"centred": as_input(torch.from_numpy(image)[None]).numpy()}
 
 
 def int8_graph(pen: Pen, samples: Iterable[np.ndarray], close: bool = False) -> bytes:
     """Quantise all but the regions' last layer, with activation ranges taken from `samples`."""
-    pen = copy.deepcopy(pen)
-    # Integer kernels need input channels in fours; the fourth gets no weight.
-    pen.stem.conv.weight.data = F.pad(pen.stem.conv.weight.data, (0,) * 5 + (1,))
     traced = _trace(
-        CloseLook(pen) if close else pen, torch.zeros(1, 4, 64, 64), "centred", any_size=True
+        CloseLook(pen) if close else pen, torch.zeros(1, 3, 64, 64), "centred", any_size=True
     )
     first = [n.name for n in traced.graph.node if n.output[0] == traced.graph.output[0].name]
     pixels = {"scale": np.array(1, np.float32), "zero_point": np.array(GREY, np.uint8)}
@@ -82,7 +77,7 @@ def int8_graph(pen: Pen, samples: Iterable[np.ndarray], close: bool = False) -> 
             model = onnx.load(path)
     finally:
         logging.disable(logging.NOTSET)
-    graph_edits.take_bytes(model.graph)
+    graph_edits.take_patches(model.graph)
     graph_edits.double_by_copying(model.graph)
     del model.graph.value_info[:]
     for output in model.graph.output:  # the tracer gives sides of different lengths one name
@@ -90,9 +85,10 @@ def int8_graph(pen: Pen, samples: Iterable[np.ndarray], close: bool = False) -> 
     return model.SerializeToString()
 
 
-def default_weights(pen: Pen, samples: Sequence[np.ndarray]) -> Weights:
-    band = int8_graph(pen, samples, close=True) if pen.close_lateral else b""
-    return Weights(DEFAULT_PEN, _parameters(pen), int8_graph(pen, samples), band)
+def default_weights(pen: Pen, samples: Sequence[np.ndarray], pruned: Pen | None = None) -> Weights:
+    """The graphs are made from `pruned`, if it is given. The parameters are always the whole."""
+    band = int8_graph(pruned or pen, samples, close=True) if pen.close_lateral else b""
+    return Weights(DEFAULT_PEN, _parameters(pen), int8_graph(pruned or pen, samples), band)
 
 
 class _FromBgra(nn.Module):

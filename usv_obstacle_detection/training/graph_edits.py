@@ -6,6 +6,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from usv_obstacle_detection.detection.patches import ROW_BYTES, ROWS, pair_kernels
+
 CHANNELS_FIRST, CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
@@ -28,15 +30,29 @@ def _maker(graph: onnx.GraphProto, tensor: str) -> onnx.NodeProto:
     return next(node for node in graph.node if tensor in node.output)
 
 
-def take_bytes(graph: onnx.GraphProto) -> None:
-    """Feed 1 x H x W x 4 pixels straight in: they are the quantised input already."""
+def take_patches(graph: onnx.GraphProto) -> None:
+    """Let the first layer read the bytes of `cut_patches`, which are quantised already."""
     first = _user(graph, graph.input[0].name)
-    _replace(
-        graph, [first], [helper.make_node("Transpose", ["bgra"], first.output, perm=CHANNELS_FIRST)]
-    )
-    graph.input[0].CopyFrom(
-        helper.make_tensor_value_info("bgra", onnx.TensorProto.UINT8, [1, "height", "width", 4])
-    )
+    stem = next(node for node in graph.node if node.op_type == "Conv")
+    names = {name for tensor in stem.input[1:] for name in _maker(graph, tensor).input}
+    for stored in (tensor for tensor in graph.initializer if tensor.name in names):
+        values = numpy_helper.to_array(stored)
+        paired = pair_kernels(values) if values.ndim > 1 else np.tile(values, 2)
+        stored.CopyFrom(numpy_helper.from_array(paired, stored.name))
+    del stem.attribute[:]
+    graph.initializer.append(numpy_helper.from_array(np.array([0, 0, -1, len(values)]), "unpaired"))
+    last = _user(graph, stem.output[0])
+    steps = [
+        helper.make_node(last.op_type, last.input, ["stem/pairs"]),
+        helper.make_node("Transpose", ["stem/pairs"], ["stem/rows"], perm=CHANNELS_LAST),
+        helper.make_node("Reshape", ["stem/rows", "unpaired"], ["stem/cells"]),
+        helper.make_node("Transpose", ["stem/cells"], last.output, perm=CHANNELS_FIRST),
+    ]
+    _replace(graph, [last], steps)
+    turn = helper.make_node("Transpose", ["patches"], first.output, perm=CHANNELS_FIRST)
+    _replace(graph, [first], [turn])
+    shape = 1, "rows", "columns", ROWS * ROW_BYTES
+    graph.input[0].CopyFrom(helper.make_tensor_value_info("patches", onnx.TensorProto.UINT8, shape))
 
 
 def double_by_copying(graph: onnx.GraphProto) -> None:

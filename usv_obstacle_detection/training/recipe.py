@@ -15,6 +15,7 @@ from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.training.corpus import gather_crops
 from usv_obstacle_detection.training.export import default_weights
 from usv_obstacle_detection.training.loop import blend, optimise
+from usv_obstacle_detection.training.pruning import prune
 from usv_obstacle_detection.training.rescaling import rescale
 
 LEARNING_RATE = 2e-3
@@ -22,6 +23,7 @@ FINISHING_STEPS, FINISHING_RATE = 0.2, 0.3  # shares of the steps before, and of
 FAVOUR, FINISHING_FAVOUR = 1.7, 3.5  # of labelled frames: the teachers' waterlines are coarse
 KEPT = 0.5  # share of the old weights in the result: on new water the mean beats either
 STEPS_A_RENDERED_FRAME = 80
+PRUNING_BATCHES = 48
 RANGE_FRAMES = 8  # from each site, for the ranges of the 8-bit activations
 
 
@@ -63,4 +65,5 @@ def train_pen(
     if start and start.finds_things:
         rescale(pen, samples)
         blend(pen, before, KEPT)
-    return default_weights(pen, crops.pick_frames(RANGE_FRAMES))
+    pruned = prune(pen, (crops[step].images for step in range(PRUNING_BATCHES)))
+    return default_weights(pen, crops.pick_frames(RANGE_FRAMES), pruned)

@@ -61,6 +61,12 @@ class ConvNorm(nn.Module):
         return F.conv2d(x, kernel, bias, conv.stride, conv.padding, 1, conv.groups)
 
 
+def fold_norms(network: nn.Module) -> None:
+    for layer in list(network.modules()):
+        if isinstance(layer, ConvNorm):
+            layer.fold()
+
+
 class Bottleneck(nn.Module):
     def __init__(
         self, inputs: int, outputs: int, first: int, middle: int, stride: int, expansion: int
@@ -71,11 +77,14 @@ class Bottleneck(nn.Module):
         self.pw_exp = ConvNorm(inputs, wide)
         self.dw_mid = ConvNorm(wide, 0, middle, stride) if middle else nn.Identity()
         self.pw_proj = ConvNorm(wide, outputs, relu=False)
-        self._residual = stride == 1
+        self.residual = stride == 1
+
+    def widen(self, x: torch.Tensor) -> torch.Tensor:
+        return self.dw_mid(self.pw_exp(self.dw_start(x)))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        y = self.pw_proj(self.dw_mid(self.pw_exp(self.dw_start(x))))
-        return x + y if self._residual else y
+        y = self.pw_proj(self.widen(x))
+        return x + y if self.residual else y
 
 
 def _stage(inputs: int, blocks: list[tuple[int, int, int, int, int]]) -> nn.Sequential:

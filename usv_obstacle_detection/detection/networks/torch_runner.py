@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from usv_obstacle_detection.detection.networks.architectures import build_network
-from usv_obstacle_detection.detection.networks.pen import CloseLook, ConvNorm, as_input
+from usv_obstacle_detection.detection.networks.pen import CloseLook, as_input, fold_norms
 from usv_obstacle_detection.detection.weights import Weights
 
 Capture = tuple[torch.cuda.CUDAGraph, torch.Tensor, list[torch.Tensor]]
@@ -18,9 +18,7 @@ class TorchRunner:
         self._device = torch.device(device)
         self._dtype = torch.float16 if self._device.type == "cuda" else torch.float32
         self._network = build_network(weights)
-        for layer in list(self._network.modules()):
-            if isinstance(layer, ConvNorm):
-                layer.fold()
+        fold_norms(self._network)
         self._close_look = CloseLook(self._network)
         self._captures: dict[tuple[bool | int, ...], Capture] = {}
         self.device = f"{device} (torch)"
