@@ -35,12 +35,14 @@ def take_patches(graph: onnx.GraphProto) -> None:
     first = _user(graph, graph.input[0].name)
     stem = next(node for node in graph.node if node.op_type == "Conv")
     names = {name for tensor in stem.input[1:] for name in _maker(graph, tensor).input}
-    for stored in (tensor for tensor in graph.initializer if tensor.name in names):
+    tensors = [tensor for tensor in graph.initializer if tensor.name in names]
+    unpaired = np.array([0, 0, -1, tensors[0].dims[0]])  # all have a row for each channel
+    for stored in tensors:
         values = numpy_helper.to_array(stored)
         paired = pair_kernels(values) if values.ndim > 1 else np.tile(values, 2)
         stored.CopyFrom(numpy_helper.from_array(paired, stored.name))
     del stem.attribute[:]
-    graph.initializer.append(numpy_helper.from_array(np.array([0, 0, -1, len(values)]), "unpaired"))
+    graph.initializer.append(numpy_helper.from_array(unpaired, "unpaired"))
     last = _user(graph, stem.output[0])
     steps = [
         helper.make_node(last.op_type, last.input, ["stem/pairs"]),
