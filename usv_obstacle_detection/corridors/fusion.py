@@ -72,10 +72,17 @@ class Fusion:
         return self._odometry.at(observation.stamp)
 
     def _add_map(self, passage: Passage, boat: BoatPose, time: float) -> Passage:
-        by_id = {
-            thing.id: thing for thing in self.map.list_things([t.map_id for t in passage.tracks])
-        }
         view, to_level = None, cmath.rect(1, -boat.yaw)
+        if time >= self._next_map:
+            view = MapView(
+                self._odometry.frame_id, self.map.list_things(None, boat.place, MAX_SENT)
+            )
+            self._next_map = time + SECONDS_A_THING * len(view.things)
+        if view and len(view.things) < MAX_SENT:  # it holds them all
+            things = view.things
+        else:
+            things = self.map.list_things([track.map_id for track in passage.tracks])
+        by_id = {thing.id: thing for thing in things}
         for track in passage.tracks:
             if thing := by_id.get(track.map_id):
                 velocity = thing.velocity * to_level
@@ -83,9 +90,4 @@ class Fusion:
                 track.time_to_closest, track.closest_distance = thing.approach(boat)
             else:
                 track.map_id = 0
-        if time >= self._next_map:
-            view = MapView(
-                self._odometry.frame_id, self.map.list_things(None, boat.place, MAX_SENT)
-            )
-            self._next_map = time + SECONDS_A_THING * len(view.things)
         return replace(passage, pose=boat, map=view)

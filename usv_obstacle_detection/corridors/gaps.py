@@ -35,9 +35,14 @@ def _to_sin_cos(aside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @lru_cache(maxsize=64)
 def _tabulate_beams(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sine and cosine of the angle between each two of so many beams."""
-    apart = np.abs(np.arange(count)[:, None] - np.arange(count))
-    return _to_sin_cos((np.minimum(apart, CIRCLE - apart) - 1) * BEAM)
+    """The sine and cosine of the angle between each two of so many beams.
+
+    The rows are views of one short line, so that a table of the whole circle stays in the cache.
+    """
+    apart = np.abs(np.arange(1 - count, count))
+    lines = _to_sin_cos((np.minimum(apart, CIRCLE - apart) - 1) * BEAM)
+    sin, cos = (np.lib.stride_tricks.sliding_window_view(line, count)[::-1] for line in lines)
+    return sin, cos
 
 
 def _reach_in(ranges: np.ndarray, best: np.ndarray, blind: np.ndarray, share: float) -> np.ndarray:
@@ -91,16 +96,21 @@ def find_metric_corridors(
     enough = clear >= np.minimum(np.maximum(SHORTEST, water.blind + MIN_SEEN), look_ahead)
     tiers = np.where(~closed & enough, (TIERS * look_ahead).searchsorted(clear, "right"), -1)
     corridors: list[Corridor] = []
-    changes = (tiers[1:] != tiers[:-1]).nonzero()[0] + 1
-    for start, stop in itertools.pairwise([0, *changes.tolist(), len(tiers)]):
+    starts = [0, *((tiers[1:] != tiers[:-1]).nonzero()[0] + 1).tolist()]
+    runs = zip(
+        itertools.pairwise([*starts, len(tiers)]),
+        np.minimum.reduceat(clear, starts).tolist(),
+        np.maximum.reduceat(water.blind, starts).tolist(),
+        strict=True,
+    )
+    for (start, stop), clear_range, blind_range in runs:
         if tiers[start] >= 0:
             left, right = water.bearings[stop - 1] + BEAM / 2, water.bearings[start] - BEAM / 2
-            clear_range = float(clear[start:stop].min())
             width = (
                 2 * min(clear_range, look_ahead) * math.sin(min(left - right, math.pi) / 2)
                 + 2 * half_width
             )
-            metres = map(float, (left, right, width, clear_range, water.blind[start:stop].max()))
+            metres = map(float, (left, right, width, clear_range, blind_range))
             corridors.insert(0, Corridor(math.nan, math.nan, math.nan, *metres))
     if corridors:
         return corridors, ""

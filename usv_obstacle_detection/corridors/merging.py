@@ -106,20 +106,18 @@ def _join_sweeps(sweeps: list[Sweep], views: _Views) -> Sweep:
 
 def _find_twins(things: Sectors, cameras: np.ndarray, errors: Errors) -> np.ndarray:
     """True for each thing that another camera shows as well, and more wholly or more surely."""
-    halves = things.half_spans
+    halves, twins = things.half_spans, np.zeros(len(cameras), bool)
     middles, dips = things.spans[:, 0] + halves, errors.height / things.best
-    same = (
-        np.abs(wrap_angle(middles[:, None] - middles))
-        < np.maximum(halves[:, None], halves) + SAME_BEARING
-    )
-    same &= np.abs(dips[:, None] - dips) < SAME_RANGE * (errors.tilt + errors.angle) + 0.15 * dips
-    same &= (
-        (things.colours[:, None] == things.colours)
-        | (things.colours == "")
-        | (things.colours[:, None] == "")
-    )
-    merit = halves * things.scores + 1e-9 * cameras
-    return (same & (cameras[:, None] != cameras) & (merit[:, None] < merit)).any(axis=1)
+    apart = np.abs(wrap_angle(middles[:, None] - middles))
+    aligned = apart < np.maximum(halves[:, None], halves) + SAME_BEARING
+    one, other = (aligned & (cameras[:, None] != cameras)).nonzero()
+    if len(one):
+        colours, merit = things.colours, halves * things.scores + 1e-9 * cameras
+        slack = SAME_RANGE * (errors.tilt + errors.angle) + 0.15 * dips[other]
+        same = (colours[one] == colours[other]) | (colours[one] == "") | (colours[other] == "")
+        same &= np.abs(dips[one] - dips[other]) < slack
+        twins[one[same & (merit[one] < merit[other])]] = True
+    return twins
 
 
 def merge_observations(

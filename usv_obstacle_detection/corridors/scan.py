@@ -80,16 +80,16 @@ class Scan:
 
 def make_scan(water: Sweep, things: Sectors, believed: np.ndarray, range_max: float) -> Scan:
     """A thing that is not yet believed is no hit, but the water is seen only up to it."""
-    beams, spans = to_beams(water.bearings), to_beams(things.spans)
+    beams, spans = (to_beams(angles).astype(np.int16) for angles in (water.bearings, things.spans))
     starts = (spans[:, :1] - beams[0]) % CIRCLE + beams[0]  # within a turn of the first beam
     stops = starts + spans[:, 1:] - spans[:, :1]
     inside = ((starts <= beams) & (beams <= stops)) | (beams <= stops - CIRCLE)
-    sure = inside & believed[:, None]
+    sure = inside[believed]
     hits, best, seen = (
         np.minimum(shore, np.where(among, afloat[:, None], np.inf).min(axis=0, initial=np.inf))
         for shore, afloat, among in (
-            (water.hits, things.near, sure),
-            (water.best, things.best, sure),
+            (water.hits, things.near[believed], sure),
+            (water.best, things.best[believed], sure),
             (water.seen, things.near, inside),
         )
     )

@@ -80,12 +80,21 @@ def _get_places(things: np.ndarray) -> np.ndarray:
     return things["state"][:, 0] + 1j * things["state"][:, 1]
 
 
+def _square_distances(offsets: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """Mahalanobis's, for ... x 2 offsets and ... x 2 x 2 covariances."""
+    u, v = offsets[..., 0], offsets[..., 1]
+    a, b, d = covariances[..., 0, 0], covariances[..., 0, 1], covariances[..., 1, 1]
+    return (d * u**2 - 2 * b * u * v + a * v**2) / (a * d - b**2 + 1e-30)
+
+
 def _find_velocities(things: np.ndarray) -> np.ndarray:
     velocities = things["state"][:, 2] + 1j * things["state"][:, 3]
-    (a, b), (_, d) = things["covariance"][:, 2:, 2:].transpose(1, 2, 0)
-    u, v = velocities.real, velocities.imag
-    plain = d * u**2 - 2 * b * u * v + a * v**2 > MOVING[1] ** 2 * (a * d - b**2)
-    return np.where(plain & (np.abs(velocities) > MOVING[0]), velocities, 0)
+    if (fast := np.abs(velocities) > MOVING[0]).any():
+        fast &= (
+            _square_distances(things["state"][:, 2:], things["covariance"][:, 2:, 2:])
+            > MOVING[1] ** 2
+        )
+    return np.where(fast, velocities, 0)
 
 
 def _to_matrices(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -231,10 +240,10 @@ class ObstacleMap:
         known = np.arctan(things["width"] / (2 * ranges))[:, None]
         halves = seen.half_spans
         spreads[..., 0, 0] += (halves - known) ** 2
-        (a, b), (_, d) = spreads.transpose(2, 3, 0, 1)
         # For the gate alone, a thing may also be half its width from where it was taken to be.
-        a, (u, v) = a + known**2, innovations.transpose(2, 0, 1)
-        costs = (d * u**2 - 2 * b * u * v + a * v**2) / (a * d - b**2)
+        widened = spreads.copy()
+        widened[..., 0, 0] += known**2
+        costs = _square_distances(innovations, widened)
         costs += OTHER_COLOUR_COST * find_clashes(things["votes"], seen)
         costs += compare_spans(known[:, 0], halves)
         rows, columns = pair_up(costs, GATE, NEWCOMER_COST / things["hits"][:, None], NEWCOMER_COST)
@@ -272,7 +281,7 @@ class ObstacleMap:
                 + new["covariance"][:, :2, :2]
                 + slack[..., None, None] * np.eye(2)
             )
-            distances = (offsets * np.linalg.solve(spreads, offsets[..., None])[..., 0]).sum(axis=2)
+            distances = _square_distances(offsets, spreads)
             first, second = count_votes(old["votes"])[1][:, None], count_votes(new["votes"])[1]
             alike = (first == second) | (first == "") | (2 * old["hits"][:, None] < new["hits"])
             twins[rows] = (
