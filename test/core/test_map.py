@@ -127,6 +127,14 @@ def test_buoys_keep_their_place_get_surer_and_block_from_the_blind_zone():
     assert not clear_ahead(passage) and np.nanmin(passage.scan.ranges) < 1.6
 
 
+def test_a_near_look_at_a_colour_outweighs_many_far_ones():
+    finder = CorridorFinder(METRES)
+    sail(finder, {20 + 1j: "green"}, np.arange(0, 14, 0.1))
+    assert list(places(finder)) == ["green"]
+    sail(finder, {20 + 1j: "black"}, np.arange(14, 15.5, 0.1))
+    assert list(places(finder)) == ["black"]
+
+
 def test_a_buoy_whose_top_alone_shows_still_blocks_from_where_it_is():
     finder = CorridorFinder(METRES)
     sail(finder, {8 + 0.8j: "red"}, np.arange(0, 6.5, 0.1))

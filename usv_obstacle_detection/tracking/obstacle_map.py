@@ -37,6 +37,7 @@ DRIFT = 0.004, 0.0005  # square metres of doubt that a place gains for each metr
 START_SPEED, ACCELERATION = 2.5, 0.15  # m/s, and m/s^2
 MOVING = 0.5, 3.0  # m/s, and deviations, from which a thing counts as under way
 CONFIRMING_HITS = 4
+FULL_VOTE = 5.0  # metres; beyond, a vote on class and colour shrinks as the thing's pixels do
 BELIEF_SECONDS = 1.5  # for which a thing must be looked at in vain to be forgotten
 BRIEF_MEMORY, MOVING_MEMORY = 1.5, 8.0  # seconds unseen: for a newcomer, and for what is under way
 PLAIN_VIEW = (
@@ -148,9 +149,12 @@ class ObstacleMap:
         order = np.concatenate([matched, np.flatnonzero(is_new)])
         own = np.concatenate([near.take(known), new], dtype=_THING)
         own["hits"] += 1
-        own["last_seen"], own["votes"] = self._time, add_votes(own["votes"], seen.pick(order))
+        own["last_seen"], paired = self._time, seen.pick(order)
+        own["votes"] = add_votes(
+            own["votes"], paired, np.maximum(paired.best, FULL_VOTE)[:, None] ** -2
+        )
         own["belief"] = np.minimum(own["belief"] + 2 * seconds, BELIEF_SECONDS)
-        own["farthest"] = np.maximum(own["farthest"], seen.best[order])
+        own["farthest"] = np.maximum(own["farthest"], paired.best)
         own["width"] += (widths[order] - own["width"]) / np.minimum(own["hits"], 10)
         near.put(known, own[: len(known)])
         in_view = self._are_in_plain_view(near, observation, viewpoint)

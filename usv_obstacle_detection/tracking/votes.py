@@ -13,11 +13,10 @@ _PARTS = slice(0, len(CLASSES)), slice(len(CLASSES), None)
 _WEIGHTS = np.where(np.isin(VOTE_NAMES, [OBSTACLE_CLASS, ""]), 0.3, 1)  # doubt is a weak vote
 
 
-def add_votes(votes: np.ndarray, seen: Sectors) -> np.ndarray:
-    return (
-        VOTE_MEMORY * votes
-        + ((seen.classes[:, None] == VOTE_NAMES) | (seen.colours[:, None] == VOTE_NAMES)) * _WEIGHTS
-    )
+def add_votes(votes: np.ndarray, seen: Sectors, weights: np.ndarray | float = 1.0) -> np.ndarray:
+    """`weights` is one number, or a column with one for each sighting."""
+    said = (seen.classes[:, None] == VOTE_NAMES) | (seen.colours[:, None] == VOTE_NAMES)
+    return VOTE_MEMORY * votes + said * _WEIGHTS * weights
 
 
 def count_votes(votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
