@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import itertools
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum
@@ -61,7 +62,7 @@ def bench(
     import cv2
 
     from usv_obstacle_detection.benchmarks import ball_range, gate_trials, sea_trials, speed
-    from usv_obstacle_detection.detection import ObstacleDetector
+    from usv_obstacle_detection.detection import ObstacleDetector, runners
     from usv_obstacle_detection.recordings.sources import open_recording, read_frames
     from usv_obstacle_detection.simulation import voyage
     from usv_obstacle_detection.simulation.boat import ROUGH
@@ -105,6 +106,7 @@ def bench(
         from usv_obstacle_detection.ros.bench import time_topics
 
         table("image to corridors", lambda sized: time_topics(sized, rate, count or 300))
+    logging.getLogger(runners.__name__).setLevel(logging.WARNING)  # each trial loads a detector
     if Part.RANGES in parts:
         conditions = sea_trials.CONDITIONS.items()
         options.show(
