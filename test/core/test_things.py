@@ -65,6 +65,21 @@ def test_a_grey_camera_names_no_colour(detector, frame):
     assert len(found) and set(found.colours) == {""}
 
 
+@pytest.mark.parametrize("light", [1, 0.3])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_black_buoy_with_a_tint_is_no_gate_mark_but_dusk_keeps_true_colours(
+    detector, seed, light
+):
+    world, rng = renderer(shore=True, seed=seed), np.random.default_rng(seed)
+    colours = ["red", "black", "black", "green"]
+    world.things = [Thing.make_mark(c, 7, 3 - 2 * i, rng) for i, c in enumerate(colours)]
+    for thing, tint in zip(world.things[1:], [(14, 12, 22), (12, 22, 10)], strict=False):
+        thing.sprite[..., :3] = tint
+    found = detector((light * world(Pose()).bgr).astype(np.uint8)).obstacles
+    marks = found[np.isin(found.colours, ["red", "green"])]
+    assert marks.colours[marks.xyxy[:, 0].argsort()].tolist() == ["red", "green"]
+
+
 def test_a_small_ball_is_found_far_off(detector):
     assert find_ball(detector, 20, [])["18 m"] >= 0.9
 

@@ -15,7 +15,7 @@ from usv_obstacle_detection.detection.hysteresis import apply_hysteresis
 from usv_obstacle_detection.detection.mixture import to_log_odds
 from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
 from usv_obstacle_detection.detection.runners import Runner
-from usv_obstacle_detection.detection.things import gather_peaks, select_things
+from usv_obstacle_detection.detection.things import drop_unseen_hues, gather_peaks, select_things
 from usv_obstacle_detection.detection.weights import Weights
 
 OBSCURED_ODDS = 0.5  # from which a cell counts as hidden
@@ -58,11 +58,9 @@ class PenEm:
         to_frame, band_size = place_band(water, *size)
         band = apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset)
         peaks = gather_peaks(heads, self._runner(band, close=True)[0], to_frame, size)
-        return Segmentation(
-            odds,
-            obscured,
-            *select_things(peaks, water, size, self._thing_weights, self.min_strength),
-        )
+        things, evidence = select_things(peaks, water, size, self._thing_weights, self.min_strength)
+        things = drop_unseen_hues(things, bgr, white=small[::32, ::32].max())
+        return Segmentation(odds, obscured, things, evidence)
 
 
 def _find_obscured(odds: np.ndarray) -> np.ndarray | None:
