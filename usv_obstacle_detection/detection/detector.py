@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -119,8 +118,6 @@ class ObstacleDetector:
             np.putmask(labels, hull, UNKNOWN)
             x, y = box_centres(things.xyxy * to_cells).astype(int).T
             things = things[~hull[y, x]]
-        if not _is_coloured(small):
-            things = replace(things, colours=np.full(len(things), ""))
         merging.clear_halos(labels, things.xyxy[things.scores >= LIKELY] * to_cells)
         things = merging.trim_feet(things, labels, to_cells)
         found = trace_outline(labels, hull)
@@ -170,12 +167,6 @@ def _find_grey_fill(bgr: np.ndarray) -> np.ndarray | None:
         cv2.erode(grey, np.ones(GREY_FILL, np.uint8)), np.ones(np.add(GREY_FILL, 2), np.uint8)
     )
     return grey if grey.any() else None
-
-
-def _is_coloured(bgr: np.ndarray) -> bool:
-    """To a grey camera, a red buoy is black."""
-    sample = bgr[::32, ::32]
-    return bool((sample[..., 0] != sample[..., 2]).any())
 
 
 def _is_flat(bgr: np.ndarray) -> bool:

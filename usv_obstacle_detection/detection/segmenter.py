@@ -11,11 +11,12 @@ from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.detection import pen_em
 from usv_obstacle_detection.detection import things as things_module
 from usv_obstacle_detection.detection.band import cut_band, place_band
+from usv_obstacle_detection.detection.colours import drop_unseen_colours
 from usv_obstacle_detection.detection.hysteresis import apply_hysteresis
 from usv_obstacle_detection.detection.mixture import to_log_odds
 from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
 from usv_obstacle_detection.detection.runners import Runner
-from usv_obstacle_detection.detection.things import drop_unseen_hues, gather_peaks, select_things
+from usv_obstacle_detection.detection.things import gather_peaks, select_things
 from usv_obstacle_detection.detection.weights import Weights
 
 OBSCURED_ODDS = 0.5  # from which a cell counts as hidden
@@ -59,8 +60,7 @@ class PenEm:
         band = apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset)
         peaks = gather_peaks(heads, self._runner(band, close=True)[0], to_frame, size)
         things, evidence = select_things(peaks, water, size, self._thing_weights, self.min_strength)
-        things = drop_unseen_hues(things, bgr, white=small[::32, ::32].max())
-        return Segmentation(odds, obscured, things, evidence)
+        return Segmentation(odds, obscured, drop_unseen_colours(things, bgr, small), evidence)
 
 
 def _find_obscured(odds: np.ndarray) -> np.ndarray | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -39,8 +38,6 @@ MASK_SIZE = 4.0  # cells from which the mask sees a thing too
 SURE_CLASS, SURE_COLOUR = 0.5, 0.3  # probabilities below which a thing is unnamed
 SURE_STRENGTH, SURE_SCORE = 0.26, 0.07  # below which it is unnamed too
 PERSON_STRENGTH = 0.35  # likewise; an invented person shuts the way with a hidden boat
-MIN_HUE_LEVEL = 1 / 6  # of white; in a darker thing, the PEN takes a mere tint for red or green
-MIN_HUE_SIDE = 3.0  # pixels; cameras and codecs keep one colour for four of them
 NAMELESS_PRIOR = 2.0  # log-odds; training pastes in far more nameless things than real water holds
 MIN_FOOTING = 0.25  # share of water under a thing whose strength is below a half
 SAME_THING = 0.35  # overlap over the smaller box, for boxes of like size
@@ -51,7 +48,6 @@ FOOTING = 0.3, 2.0  # heights below a box within which water must show: for othe
 # Logistic weights for weights files that were never calibrated: the heat alone.
 UNCALIBRATED = (0.0, 1.0, 0.0, 0.0)
 _CLASSES, _COLOURS = np.array(CLASSES), np.array([*COLOURS, ""])
-_PROBES = np.array([[0.3, 0.5], [0.5, 0.3], [0.7, 0.5], [0.5, 0.7]])  # as shares of a box
 _CLASS_PRIORS = NAMELESS_PRIOR * (_CLASSES == OBSTACLE_CLASS)
 
 
@@ -157,15 +153,6 @@ def select_things(
         np.where(painted, _COLOURS[colours.argmax(axis=1)], ""),
     )
     return Detections(corners, scores, *names)[whole], evidence[kept[whole]]
-
-
-def drop_unseen_hues(things: Detections, bgr: np.ndarray, white: float) -> Detections:
-    """What is too dark or too small to show a hue is black, or of no known colour."""
-    corners = things.xyxy[:, None]
-    probes = (corners[..., :2] * (1 - _PROBES) + corners[..., 2:] * _PROBES).astype(int)
-    dark = bgr[probes[..., 1], probes[..., 0]].max(axis=(1, 2)) < MIN_HUE_LEVEL * white
-    unseen = (dark | (box_sides(things.xyxy) < MIN_HUE_SIDE)) & (things.colours != "black")
-    return replace(things, colours=np.where(unseen, "", things.colours))
 
 
 def _average(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
