@@ -158,3 +158,11 @@ def test_no_notch_takes_in_the_hill_where_a_slanting_bank_meets_the_far_shore(
         tops = y1[x1 == 0 if mirrored else x2 == 512]
         # The boathouse there stands 20 rows above the farthest water, and the hill 50.
         assert (scene.edge.rows.min() - tops < 20).all()
+
+
+def test_no_faint_box_takes_in_a_house_and_the_trees_behind_moored_boats(data, detector):
+    for path in list_images(data / "unlabelled/river"):
+        scene = detector(read_image(path))
+        far = scene.obstacles.xyxy[scene.obstacles.xyxy[:, 3] < 245]
+        # The boats that lie beyond that row are up to 25 rows high, and the house 55.
+        assert (box_sizes(far)[:, 1] <= 35).all()

@@ -32,6 +32,8 @@ MIN_STRENGTH = 0.22  # of a peak, for a box
 AGREEMENT = 0.3  # share of the other look's heat that adds to that
 ON_WATER, ON_WATER_STRENGTH = 0.8, 0.2  # share of water in a large box; its handicap
 SPECK, SPECK_STRENGTH = 0.15, 0.15  # camera heights, under which it is most likely foam; likewise
+LARGE, SOLID = 8.0, 0.5  # cells, and most water, of a box that the mask blocks in any case
+SOLID_STRENGTH = 0.08  # its handicap; a faint one is a piece of the shore, trees and all
 EXACT_BONUS = 0.15  # in strength, for the box of the look that has it more exactly
 INEXACT_SHARE = 0.3  # weight of the other look's box in their mean
 MASK_SIZE = 4.0  # cells from which the mask sees a thing too
@@ -120,9 +122,9 @@ def select_things(
     speck = spans < SPECK * (cells[:, 3] - far_edge)
 
     taken = (footing <= MIN_FOOTING * (strength < 0.5) * ~person) | (sides < 1)
-    taken |= strength < min_strength + np.maximum(
-        ON_WATER_STRENGTH * on_water, SPECK_STRENGTH * speck
-    )
+    solid = (spans > LARGE) & (wet < SOLID)
+    handicaps = ON_WATER_STRENGTH * on_water, SPECK_STRENGTH * speck, SOLID_STRENGTH * solid
+    taken |= strength < min_strength + np.maximum.reduce(handicaps)
     chosen, exact = [], peaks.close == (spans < BAND_SIZE)
     rank = strength + EXACT_BONUS * exact - ON_WATER_STRENGTH * on_water
     for index in (-rank).argsort().tolist():
