@@ -12,6 +12,7 @@ from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.errors import InputError
+from usv_obstacle_detection.geometry.frames import rotation
 from usv_obstacle_detection.geometry.imu import ImuHistory
 from usv_obstacle_detection.geometry.lens import Lens
 from usv_obstacle_detection.simulation.renderer import Pose
@@ -222,3 +223,8 @@ def test_a_second_box_now_and_then_leaves_no_twin_track():
         boxes = Detections.of([project_buoy(10, y) for y in places], 0.9)
         tracks = finder(step / 10, flat_sea(), boxes).tracks
     assert [track.id for track in tracks] == [1]
+
+
+def test_rotations_are_scipys():
+    for angles in np.random.default_rng(0).uniform(-4, 4, (50, 3)):
+        assert rotation(*angles) == pytest.approx(Rotation.from_euler("xyz", angles).as_matrix())

@@ -11,6 +11,7 @@ LONGEST = 896  # pixels; a larger frame is shrunk to this
 SHORTEST = 768  # a smaller one is enlarged, since the PEN's cells are 4 pixels wide
 ROWS = 80  # down to where the first look finds a small ball
 ABOVE = 0.25  # share of the rows that lie above the far edge
+CACHE_LINE = 64  # bytes
 
 
 def place_band(water: np.ndarray, width: int, height: int) -> tuple[np.ndarray, tuple[int, int]]:
@@ -42,13 +43,16 @@ def _median(values: np.ndarray) -> float:
 
 
 def cut_band(bgr: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    corners = to_frame[1] @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1] * 4]
+    top = min(max(int(corners.min()), 0), len(bgr) - 2)
+    strip = bgr[top : max(top + 2, int(corners.max()) + 2)]
+    to_strip = to_frame - [[0, 0, 0], [0, 0, top]]
     if (step := np.hypot(*to_frame[:, 0])) >= MAX_SHRINK:  # against aliasing
-        corners = to_frame[1] @ [[0, size[0], 0, size[0]], [0, 0, size[1], size[1]], [1] * 4]
-        top = min(max(int(corners.min()), 0), len(bgr) - 2)
-        strip = bgr[top : max(top + 2, int(corners.max()) + 2)]
         shrink = 2 ** int(np.log2(step))
         small = (max(1, strip.shape[1] // shrink), max(1, len(strip) // shrink))
-        bgr = resize(strip[: small[1] * shrink, : small[0] * shrink], small)
-        to_frame = (to_frame - [[0, 0, (shrink - 1) / 2], [0, 0, top + (shrink - 1) / 2]]) / shrink
+        strip = resize(strip[: small[1] * shrink, : small[0] * shrink], small)
+        to_strip = (to_strip - [0, 0, (shrink - 1) / 2]) / shrink
+    # The warp reads in scattered blocks, and takes twice as long unless they are in the cache.
+    strip.reshape(len(strip), -1)[:, ::CACHE_LINE].copy()
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(bgr, to_frame, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(strip, to_strip, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)

@@ -7,6 +7,7 @@ batches of torch tensors: `Backend` holds all that differs.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -27,6 +28,7 @@ NEIGHBOURS = np.array([[1, 2, 1], [2, 0, 2], [1, 2, 1]], np.float32) / 12
 class Backend(NamedTuple):
     xp: Any  # the numpy or torch module
     neighbours: Callable[[Array], Array]  # each channel convolved with NEIGHBOURS
+    invert: Callable[[Array], tuple[Array, Array]]  # covariances -> inverses, log-determinants
 
 
 def _neighbours(maps: np.ndarray) -> np.ndarray:
@@ -36,7 +38,16 @@ def _neighbours(maps: np.ndarray) -> np.ndarray:
     return result
 
 
-NUMPY = Backend(np, _neighbours)
+def _invert(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """NumPy's own takes four times as long on so few."""
+    exact = list(matrices.astype(float))
+    inverses = np.array([cv2.invert(matrix)[1] for matrix in exact], matrices.dtype)
+    return inverses, np.log(np.array([cv2.determinant(matrix) for matrix in exact])).astype(
+        matrices.dtype
+    )
+
+
+NUMPY = Backend(np, _neighbours, _invert)
 
 
 @dataclass(frozen=True)
@@ -105,9 +116,9 @@ class Mixture:
         """Equation 7."""
         xp, settings = self._backend.xp, self._settings
         centring = self._identity[1:] - gaussians.means * self._identity[:1]
-        form = centring.swapaxes(-1, -2) @ xp.linalg.inv(gaussians.covariances) @ centring
-        volume = xp.linalg.slogdet(2 * np.pi * gaussians.covariances)[1][..., None, None]
-        form = form + volume * self._identity[:1] * self._identity[:, :1]
+        inverses, volumes = self._backend.invert(gaussians.covariances)
+        form = centring.swapaxes(-1, -2) @ inverses @ centring
+        form[..., 0, 0] += volumes + inverses.shape[-1] * math.log(math.tau)
         weights = (form * (0.5 * self._identity - 1))[..., self._first, self._second]
         logs = (weights @ self._products).reshape(self._grid)
         logs = xp.concatenate([logs, xp.zeros_like(logs[..., :1, :, :]) + log_uniform], -3)

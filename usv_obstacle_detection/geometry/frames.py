@@ -10,14 +10,16 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 BODY_FROM_OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
 def rotation(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> np.ndarray:
-    """SciPy's matrix for ROS's angles. Positive roll lifts port; positive pitch dips the bow."""
-    return Rotation.from_euler("xyz", [roll, pitch, yaw]).as_matrix()
+    """The matrix for ROS's angles. Positive roll lifts port; positive pitch dips the bow."""
+    # SciPy takes ten times as long, and each frame needs one.
+    (cr, sr), (cp, sp), (cy, sy) = ((math.cos(a), math.sin(a)) for a in (roll, pitch, yaw))
+    tilt = [[cp, sp * sr, sp * cr], [0, cr, -sr], [-sp, cp * sr, cp * cr]]
+    return np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]]) @ tilt
 
 
 def is_orientation(xyzw: Sequence[float]) -> bool:

@@ -79,6 +79,9 @@ def int8_graph(pen: Pen, samples: Iterable[np.ndarray], close: bool = False) -> 
         logging.disable(logging.NOTSET)
     graph_edits.take_patches(model.graph)
     graph_edits.double_by_copying(model.graph)
+    if not close:
+        graph_edits.multiply_cells(model.graph)
+    graph_edits.drop_unused(model.graph)
     del model.graph.value_info[:]
     for output in model.graph.output:  # the tracer gives sides of different lengths one name
         output.type.tensor_type.ClearField("shape")

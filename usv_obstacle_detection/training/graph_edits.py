@@ -59,23 +59,17 @@ def take_patches(graph: onnx.GraphProto) -> None:
 
 def double_by_copying(graph: onnx.GraphProto) -> None:
     """Enlarge by joining copies of cells and rows; Resize would take a tenth of all the time."""
-    constants = {"row_by_row": [0, 0, 1, -1], "doubled": [1, 2, 2, 1]}
-    graph.initializer.extend(
-        numpy_helper.from_array(np.array(v, np.int64), n) for n, v in constants.items()
-    )
+    shapes = {value.name: value.type.tensor_type.shape for value in graph.value_info}
     for resize in [node for node in graph.node if node.op_type == "Resize"]:
         before = _maker(graph, resize.input[0])
         after = _user(graph, resize.output[0])
-        cells, wide, rows, tall, shape, target, result = (
-            f"{resize.name}/{step}" for step in range(7)
-        )
+        cells, wide, tall, target, result = (f"{resize.name}/{step}" for step in range(5))
+        channels = shapes[resize.output[0]].dim[1].dim_value
+        graph.initializer.append(numpy_helper.from_array(np.array([1, -1, 0, channels]), target))
         steps = [
             helper.make_node("Transpose", before.input[:1], [cells], perm=CHANNELS_LAST),
             helper.make_node("Concat", [cells, cells], [wide], axis=3),
-            helper.make_node("Reshape", [wide, "row_by_row"], [rows]),
-            helper.make_node("Concat", [rows, rows], [tall], axis=3),
-            helper.make_node("Shape", [cells], [shape]),
-            helper.make_node("Mul", [shape, "doubled"], [target]),
+            helper.make_node("Concat", [wide, wide], [tall], axis=2),
             helper.make_node("Reshape", [tall, target], [result]),
             helper.make_node("Transpose", [result], after.output, perm=CHANNELS_FIRST),
         ]
@@ -86,6 +80,29 @@ def double_by_copying(graph: onnx.GraphProto) -> None:
         ]
         shared = sum(before.output[0] in node.input for node in graph.node) > 1
         _replace(graph, [*scales, *([] if shared else [before]), resize, after], steps)
+
+
+def multiply_cells(graph: onnx.GraphProto) -> None:
+    """The regions' float layer as a matrix product, which spares it three reorderings."""
+    head = _maker(graph, graph.output[0].name)
+    cast = _maker(graph, head.input[0])
+    before = _maker(graph, cast.input[0])
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    kernel, bias = stored[head.input[1]], stored[head.input[2]]
+    matrix = numpy_helper.to_array(kernel)[..., 0, 0].T
+    kernel.CopyFrom(numpy_helper.from_array(matrix, kernel.name))
+    bias.dims.extend([1, 1])
+    steps = [
+        helper.make_node("Transpose", before.input[:1], ["head/bytes"], perm=CHANNELS_LAST),
+        helper.make_node(before.op_type, ["head/bytes", *before.input[1:]], ["head/cells"]),
+        helper.make_node("MatMul", ["head/cells", kernel.name], ["head/sums"]),
+        helper.make_node("Transpose", ["head/sums"], ["head/maps"], perm=CHANNELS_FIRST),
+        helper.make_node("Add", ["head/maps", bias.name], head.output),
+    ]
+    _replace(graph, [before, cast, head], steps)
+
+
+def drop_unused(graph: onnx.GraphProto) -> None:
     used = {name for node in graph.node for name in node.input}
     for unused in [tensor for tensor in graph.initializer if tensor.name not in used]:
         graph.initializer.remove(unused)

@@ -23,7 +23,7 @@ def _neighbours(maps: torch.Tensor) -> torch.Tensor:
     return F.conv2d(F.pad(maps, (1, 1, 1, 1), mode="replicate"), kernel, groups=4)
 
 
-TORCH = Backend(torch, _neighbours)
+TORCH = Backend(torch, _neighbours, lambda matrices: (matrices.inverse(), matrices.slogdet()[1]))
 
 
 def _segmentation_loss(probabilities: torch.Tensor, batch: Batch) -> torch.Tensor:
