@@ -40,11 +40,10 @@ def _neighbours(maps: np.ndarray) -> np.ndarray:
 
 def _invert(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """NumPy's own takes four times as long on so few."""
-    exact = list(matrices.astype(float))
-    inverses = np.array([cv2.invert(matrix)[1] for matrix in exact], matrices.dtype)
-    return inverses, np.log(np.array([cv2.determinant(matrix) for matrix in exact])).astype(
-        matrices.dtype
-    )
+    inverses, volumes = np.empty_like(matrices), np.empty(len(matrices), matrices.dtype)
+    for index, matrix in enumerate(matrices.astype(float)):
+        inverses[index], volumes[index] = cv2.invert(matrix)[1], math.log(cv2.determinant(matrix))
+    return inverses, volumes
 
 
 NUMPY = Backend(np, _neighbours, _invert)
@@ -99,6 +98,7 @@ class Mixture:
         # Given all products of (1, y), moments and log-densities are one matrix product each.
         squares = (y[..., i : i + 1, :] * y[..., i:, :] for i in range(dimensions))
         self._products = xp.concatenate([ones, y, *squares], -2)
+        self._ones = ones.reshape(self._grid)
         self._first, self._second, self._place = _pairs(dimensions + 1)
         self._identity = xp.diag(ones.reshape(-1)[: dimensions + 1])
 
@@ -121,7 +121,7 @@ class Mixture:
         form[..., 0, 0] += volumes + inverses.shape[-1] * math.log(math.tau)
         weights = (form * (0.5 * self._identity - 1))[..., self._first, self._second]
         logs = (weights @ self._products).reshape(self._grid)
-        logs = xp.concatenate([logs, xp.zeros_like(logs[..., :1, :, :]) + log_uniform], -3)
+        logs = xp.concatenate([logs, self._ones * log_uniform], -3)
         logs = (logs - xp.amax(logs, -3)[..., None, :, :]).clip(-settings.clip, 0)
         return normalise(priors * xp.exp(settings.temper * logs))
 

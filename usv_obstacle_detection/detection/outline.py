@@ -86,7 +86,8 @@ def trace_outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
         near_rows = _first(hull & (every_row >= rows.astype(np.int16)))
     ends = np.where(rows > 0, _END_BY_LABEL[labels[rows - 1, columns]], _BORDER)
     # A sliver between water and sky is blur, or a shore so far off that it is the horizon.
-    ends[(ends == _SOLID) & (labels[(rows - SLIVER - 1).clip(0), columns] == SKY)] = _HORIZON
+    behind = labels[np.maximum(rows - SLIVER - 1, 0), columns]
+    ends[(ends == _SOLID) & (behind == SKY)] = _HORIZON
     ends[(rows >= near_rows) & (ends != _SOLID)] = _UNKNOWN_END  # no water in sight
 
     afloat = [box for box in afloat if box[3] > rows[box[0] : box[2]].min()]

@@ -118,7 +118,7 @@ def select_things(
     on_water = (spans > MASK_SIZE) & (wet > ON_WATER)
 
     # A thing's size over its depth below the far edge is about its own over the camera's height.
-    far_edge = water[:, cells[:, 0].astype(int).clip(max=water.shape[1] - 1)].argmax(axis=0)
+    far_edge = water.argmax(axis=0).take(cells[:, 0].astype(int), mode="clip")
     speck = spans < SPECK * (cells[:, 3] - far_edge)
 
     taken = (footing <= MIN_FOOTING * (strength < 0.5) * ~person) | (sides < 1)

@@ -42,8 +42,9 @@ def find_notches(xyxy: np.ndarray, edge: SeaEdge) -> np.ndarray:
         span, height = slice(max(0, int(x1)), max(0, int(x2))), y2 - y1
         overhang = y2 - max(rows := edge.rows[span].tolist(), default=-math.inf)
         if overhang <= OVERHANG * height and not np.count_nonzero(is_open[span]):
-            filled = (edge.rows[span] - y1).clip(0, height).sum() / len(rows)
-            result[index] = (overhang == 0 and y1 <= min(rows)) or filled > FILLED * height
+            result[index] = (overhang == 0 and y1 <= min(rows)) or (
+                (edge.rows[span] - y1).clip(0, height).sum() > FILLED * height * len(rows)
+            )
     return result
 
 
