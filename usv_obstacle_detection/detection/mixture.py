@@ -39,7 +39,7 @@ def _neighbours(maps: np.ndarray) -> np.ndarray:
 
 
 def _invert(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """NumPy's own takes four times as long on so few."""
+    """Once the network has emptied the cache, NumPy's own take twice as long on so few."""
     inverses, volumes = np.empty_like(matrices), np.empty(len(matrices), matrices.dtype)
     for index, matrix in enumerate(matrices.astype(float)):
         inverses[index], volumes[index] = cv2.invert(matrix)[1], math.log(cv2.determinant(matrix))

@@ -16,7 +16,7 @@ BODY_FROM_OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 def rotation(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> np.ndarray:
     """The matrix for ROS's angles. Positive roll lifts port; positive pitch dips the bow."""
-    # SciPy takes ten times as long, and each frame needs one.
+    # SciPy takes several times as long, and each frame needs one.
     (cr, sr), (cp, sp), (cy, sy) = ((math.cos(a), math.sin(a)) for a in (roll, pitch, yaw))
     tilt = [[cp, sp * sr, sp * cr], [0, cr, -sr], [-sp, cp * sr, cp * cr]]
     return np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]]) @ tilt

@@ -84,9 +84,9 @@ def double_by_copying(graph: onnx.GraphProto) -> None:
 
 def multiply_cells(graph: onnx.GraphProto) -> None:
     """The regions' float layer as a matrix product, which spares it three reorderings."""
-    head = _maker(graph, graph.output[0].name)
-    cast = _maker(graph, head.input[0])
-    before = _maker(graph, cast.input[0])
+    old = [head := _maker(graph, graph.output[0].name)]
+    while (before := old[0]).op_type != "DequantizeLinear":
+        old.insert(0, _maker(graph, before.input[0]))
     stored = {tensor.name: tensor for tensor in graph.initializer}
     kernel, bias = stored[head.input[1]], stored[head.input[2]]
     matrix = numpy_helper.to_array(kernel)[..., 0, 0].T
@@ -99,7 +99,7 @@ def multiply_cells(graph: onnx.GraphProto) -> None:
         helper.make_node("Transpose", ["head/sums"], ["head/maps"], perm=CHANNELS_FIRST),
         helper.make_node("Add", ["head/maps", bias.name], head.output),
     ]
-    _replace(graph, [before, cast, head], steps)
+    _replace(graph, old, steps)
 
 
 def drop_unused(graph: onnx.GraphProto) -> None:
