@@ -52,7 +52,7 @@ def cut_band(bgr: np.ndarray, to_frame: np.ndarray, size: tuple[int, int]) -> np
         small = (max(1, strip.shape[1] // shrink), max(1, len(strip) // shrink))
         strip = resize(strip[: small[1] * shrink, : small[0] * shrink], small)
         to_strip = (to_strip - [0, 0, (shrink - 1) / 2]) / shrink
-    # The warp reads in scattered blocks, and takes twice as long unless they are in the cache.
-    strip.reshape(len(strip), -1)[:, ::CACHE_LINE].copy()
+    else:  # the warp reads in scattered blocks, and takes twice as long unless they are cached
+        strip.reshape(len(strip), -1)[:, ::CACHE_LINE].copy()
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(strip, to_strip, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)

@@ -9,14 +9,13 @@ import numpy as np
 
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.detection import pen_em
-from usv_obstacle_detection.detection import things as things_module
 from usv_obstacle_detection.detection.band import cut_band, place_band
 from usv_obstacle_detection.detection.colours import drop_unseen_colours
 from usv_obstacle_detection.detection.hysteresis import apply_hysteresis
 from usv_obstacle_detection.detection.mixture import to_log_odds
 from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
 from usv_obstacle_detection.detection.runners import Runner
-from usv_obstacle_detection.detection.things import gather_peaks, select_things
+from usv_obstacle_detection.detection.things import UNCALIBRATED, gather_peaks, select_things
 from usv_obstacle_detection.detection.weights import Weights
 
 OBSCURED_ODDS = 0.5  # from which a cell counts as hidden
@@ -28,7 +27,7 @@ class Segmentation(NamedTuple):
     odds: np.ndarray  # 2 x rows x columns on any grid, as `to_log_odds` gives them
     obscured: np.ndarray | None = None  # on that grid: log-odds that dirt, glare or fog hides it
     things: Detections = Detections()
-    evidence: np.ndarray = np.empty((0, len(things_module.UNCALIBRATED)))
+    evidence: np.ndarray = np.empty((0, len(UNCALIBRATED)))
 
 
 class PenEm:
@@ -36,7 +35,7 @@ class PenEm:
 
     def __init__(self, runner: Runner, weights: Weights, em: bool) -> None:
         self._runner, self._predict = runner, pen_em.fit_posterior if em else pen_em.compute_priors
-        self._thing_weights, self.min_strength = weights.thing_weights, things_module.MIN_STRENGTH
+        self._thing_weights = weights.thing_weights
 
     def __call__(self, bgr: np.ndarray, small: np.ndarray) -> Segmentation | None:
         """None if the frame is blind. `small` is the frame at the network's size."""
@@ -59,7 +58,7 @@ class PenEm:
         to_frame, band_size = place_band(water, *size)
         band = apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset)
         peaks = gather_peaks(heads, self._runner(band, close=True)[0], to_frame, size)
-        things, evidence = select_things(peaks, water, size, self._thing_weights, self.min_strength)
+        things, evidence = select_things(peaks, water, size, self._thing_weights)
         return Segmentation(odds, obscured, drop_unseen_colours(things, bgr, small), evidence)
 
 

@@ -83,11 +83,7 @@ def _share_within(sums: np.ndarray, xyxy: np.ndarray) -> np.ndarray:
 
 
 def select_things(
-    peaks: Peaks,
-    water: np.ndarray,
-    size: tuple[int, int],
-    weights: tuple[float, ...],
-    min_strength: float = MIN_STRENGTH,
+    peaks: Peaks, water: np.ndarray, size: tuple[int, int], weights: tuple[float, ...]
 ) -> tuple[Detections, np.ndarray]:
     """The things, best first, and the evidence that each one's score rests on.
 
@@ -124,7 +120,7 @@ def select_things(
     taken = (footing <= MIN_FOOTING * (strength < 0.5) * ~person) | (sides < 1)
     solid = (spans > LARGE) & (wet < SOLID)
     handicaps = ON_WATER_STRENGTH * on_water, SPECK_STRENGTH * speck, SOLID_STRENGTH * solid
-    taken |= strength < min_strength + np.maximum.reduce(handicaps)
+    taken |= strength < MIN_STRENGTH + np.maximum.reduce(handicaps)
     chosen, exact = [], peaks.close == (spans < BAND_SIZE)
     rank = strength + EXACT_BONUS * exact - ON_WATER_STRENGTH * on_water
     for index in (-rank).argsort().tolist():
