@@ -20,6 +20,8 @@ MODEL_NAMES = {
     "Kannala Brandt4": "equidistant",
 }  # the RealSense SDK's
 ROUND_TRIP = 2.0  # pixels by which a point's ray may miss it
+# Along the radius, against across it. No lens stretches more; a fit does, near a pole.
+MAX_STRETCH, NUDGE = 2.0, 0.01
 _CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 0.02)
 # OpenCV 5 has merged the two.
 _undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
@@ -98,17 +100,28 @@ class Lens:
         return replace(self, centre=(self.width, self.height) - self.centre, distortion=distortion)
 
     def check(self) -> None:
-        """Raise InputError if the distortion folds back inside the picture, or has no inverse."""
+        """Raise InputError if the distortion folds back or runs away inside the picture."""
         grid = np.stack(np.meshgrid(*(np.linspace(0, 1, 17),) * 2), axis=-1).reshape(-1, 2)
         points = grid * (self.width, self.height)
         if self.fisheye:  # the corners may lie outside its image circle
             points = points[np.hypot(*(points - self.centre).T) < min(self.width, self.height) / 2]
         with np.errstate(all="ignore"):
-            if not (np.abs(self.points(self.rays(points)) - points) < ROUND_TRIP).all():
+            rays = self.rays(points)
+            exact = (np.abs(self.points(rays) - points) < ROUND_TRIP).all()
+            if not exact or not (self.fisheye or self._is_steady(rays)):
                 raise InputError(
-                    "camera_info's distortion folds back inside the picture; "
+                    "camera_info's distortion folds back or runs away inside the picture; "
                     "calibrate again, with the board in the corners too"
                 )
+
+    def _is_steady(self, rays: np.ndarray) -> bool:
+        """OpenCV 4 finds no inverse where this fails; OpenCV 5 does, even beyond a fold."""
+        far, near = (
+            np.hypot(*(self.points(rays * (share, share, 1)) - self.centre).T)
+            for share in (1, 1 - NUDGE)
+        )
+        stretch = (1 - near / far)[far > 1] / NUDGE
+        return bool(((stretch > 0) & (stretch < MAX_STRETCH)).all())
 
     def _fisheye_radii(self) -> np.ndarray:
         radii = _ANGLES * np.polyval([*self.distortion[::-1], 1], _ANGLES**2)
