@@ -215,7 +215,9 @@ def test_errors_are_one_line_and_need_neither_torch_nor_ros(tmp_path, frame):
         f"error: {tmp_path / 'no'}: no such file or folder\n",
     )
     cv2.imwrite(str(tmp_path / "a.png"), frame)
-    program = "import sys; sys.modules.update(torch=None, rclpy=None)\n"
+    for name in ("torch", "rclpy"):
+        (tmp_path / f"{name}.py").write_text("raise ImportError")
+    program = f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n"
     program += "from usv_obstacle_detection.cli import main; main()"
     words = ["run", tmp_path / "a.png", "--out", tmp_path / "out", "--device", "cpu"]
     subprocess.run([sys.executable, "-c", program, *words], check=True, timeout=LIMIT)

@@ -15,8 +15,8 @@ PICTURE[:16, :16] = 255
 def write_video(path, millis=(0, 100), picture=PICTURE, pixel_shape=1, codec="mpeg4"):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 10)
-        stream.height, stream.width = picture.shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = picture.shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream.codec_context.sample_aspect_ratio = Fraction(pixel_shape)
         stream.codec_context.time_base = Fraction(1, 10)
         for time in millis:

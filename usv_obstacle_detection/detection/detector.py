@@ -159,10 +159,10 @@ def _label(answer: Segmentation, grid: tuple[int, int]) -> tuple[np.ndarray, np.
 
 def _find_grey_fill(bgr: np.ndarray) -> np.ndarray | None:
     """Where a JPEG lost its data: the decoder fills in exactly 128, which may pass for water."""
-    sample = cv2.inRange(np.ascontiguousarray(bgr[::4, ::32]), (128,) * 3, (128,) * 3)  # type: ignore[call-overload]
-    if not (sample[:, 1:] & sample[:, :-1]).any():
+    sample = cv2.inRange(np.ascontiguousarray(bgr[::4, ::32]), (128,) * 3, (128,) * 3)
+    if not np.logical_and(sample[:, 1:], sample[:, :-1]).any():
         return None
-    grey = cv2.inRange(bgr, (128,) * 3, (128,) * 3)  # type: ignore[call-overload]
+    grey = cv2.inRange(bgr, (128,) * 3, (128,) * 3)
     grey = cv2.dilate(
         cv2.erode(grey, np.ones(GREY_FILL, np.uint8)), np.ones(np.add(GREY_FILL, 2), np.uint8)
     )

@@ -35,7 +35,7 @@ def _map_backbone() -> dict[str, str]:
 class ObjectTeacher:
     def __init__(self) -> None:
         config = DetrConfig.from_pretrained(MODEL)
-        config.backbone_config = ResNetConfig(out_features=["stage4"])  # type: ignore[call-arg]
+        config.backbone_config = ResNetConfig(out_features=["stage4"])
         model: Any = DetrForObjectDetection.from_pretrained(
             MODEL, config=config, key_mapping=_map_backbone()
         )
