@@ -7,8 +7,7 @@ import numpy as np
 
 from usv_obstacle_detection.core.images import MAX_SHRINK, resize
 
-LONGEST = 896  # pixels; a larger frame is shrunk to this
-SHORTEST = 768  # a smaller one is enlarged, since the PEN's cells are 4 pixels wide
+COLUMNS = 768  # a smaller frame is enlarged, up to twice, since the PEN's cells are 4 pixels wide
 ROWS = 80  # down to where the first look finds a small ball
 ABOVE = 0.25  # share of the rows that lie above the far edge
 CACHE_LINE = 64  # bytes
@@ -30,7 +29,7 @@ def place_band(water: np.ndarray, width: int, height: int) -> tuple[np.ndarray, 
         offsets = y - slope * (x - width / 2)
         far = offsets <= _median(offsets) + height / len(water)
     along = np.array([1, slope]) / np.hypot(1, slope)
-    length = (min(max(width, min(SHORTEST, 2 * width)), LONGEST) + 31) // 32 * 32
+    length = (min(COLUMNS, 2 * width) + 31) // 32 * 32
     step = width / along[0] / length
     linear = step * np.array([along, [-along[1], along[0]]]).T
     origin = np.array([width / 2, _median(offsets[far])]) - linear @ (length / 2, ABOVE * ROWS)
