@@ -1,11 +1,11 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 import torch
+from support import LIMIT, VERSION_1
 
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.networks.torch_runner import MAX_CAPTURES, TorchRunner
@@ -14,7 +14,7 @@ from usv_obstacle_detection.detection.weights import Weights
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-@pytest.mark.parametrize("weights", [None, Path(__file__).parents[1] / "version_1/pen.safetensors"])
+@pytest.mark.parametrize("weights", [None, VERSION_1 / "pen.safetensors"])
 def test_the_gpu_sees_what_the_cpu_sees_at_any_size(frame, weights):
     gpu, cpu = (ObstacleDetector(weights=weights, device=name) for name in ("auto", "cpu"))
     for size in [(512, 288), (320, 240), (1920, 1080), (600, 900), (2000, 400), (512, 288)]:
@@ -51,6 +51,8 @@ detector, frame = ObstacleDetector(), numpy.load({str(tmp_path / "frame.npy")!r}
 assert (detector(frame).labels == ObstacleDetector(device="cpu")(frame).labels).all()
 print(detector.device)
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=LIMIT
+    )
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("cpu (ONNX Runtime); the GPU failed: CUDA")
