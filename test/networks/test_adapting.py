@@ -3,19 +3,24 @@ import contextlib
 import cv2
 import numpy as np
 import pytest
+import torch
 from support import VERSION_1, cli, rendered
 
 from usv_obstacle_detection.annotation import strokes
 from usv_obstacle_detection.annotation.marks import Box
 from usv_obstacle_detection.annotation.picking import pick_least_sure
 from usv_obstacle_detection.annotation.scribbles import Scribbles
+from usv_obstacle_detection.core.images import read_image
 from usv_obstacle_detection.core.labels import OBSTACLE, UNKNOWN, WATER
-from usv_obstacle_detection.detection import ObstacleDetector
-from usv_obstacle_detection.detection.weights import DEFAULT_PEN, SHIPPED
+from usv_obstacle_detection.detection import ObstacleDetector, centres
+from usv_obstacle_detection.detection.networks.architectures import build_network
+from usv_obstacle_detection.detection.networks.pen import as_input
+from usv_obstacle_detection.detection.weights import DEFAULT_PEN, SHIPPED, Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.boxed import match_boxes
 from usv_obstacle_detection.training import loop
 from usv_obstacle_detection.training.adaptation import fill_in
+from usv_obstacle_detection.training.crops import Crops, Pool
 from usv_obstacle_detection.training.examples import Example
 
 
@@ -72,6 +77,21 @@ def test_adapting_learns_from_strokes(tmp_path, weights, monkeypatch):
         (d(view.bgr).water_mask != (view.labels == 1)).mean() for d in (detector, adapted)
     )
     assert after < before / 2
+
+
+def test_an_anchor_keeps_the_names_of_real_buoys(data):
+    view, weights = weedy(0), Weights.load(None)
+    crops = Crops([Pool([Example.from_mask(view.bgr, view.labels)], 1)], [], seed=0)
+    old = build_network(weights).eval().requires_grad_(False)
+    paths = sorted((data / "boxed/roboboat").iterdir())[::40]
+    frames = np.array([cv2.resize(read_image(path), (512, 288)) for path in paths])
+    said = old(images := as_input(torch.from_numpy(frames)))[1]
+    sure, moved = said[:, centres.HEAT] > 0, []
+    for anchor in (None, old):
+        pen = loop.optimise(build_network(weights), crops, 12, 3e-4, 0, True, anchor=anchor)
+        change = pen.requires_grad_(False)(images)[1] - said
+        moved.append(change[:, centres.COLOUR].square().mean(1)[sure].mean())
+    assert sure.sum() > 20 and moved[1] < moved[0] / 2
 
 
 def marked(seed):

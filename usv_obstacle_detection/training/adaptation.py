@@ -165,15 +165,25 @@ def adapt(
         ),
     )
     after, start = before, copy.deepcopy(pen.state_dict())
+    anchor = None
+    if weights.finds_things and not any(len(f.things) for f in frames):
+        # Strokes teach no classes or colours.
+        anchor = copy.deepcopy(pen).eval().requires_grad_(False)
     for turn in range(ROUNDS):
         own = Pool([fill_in(frame, after(frame.image)) for frame in learnt], 1)
         crops = Crops([own, Pool(scenes[:REHEARSAL], REHEARSAL_WEIGHT)], [], seed * ROUNDS + turn)
         pen = optimise(
-            pen, crops, max(1, steps // ROUNDS), LEARNING_RATE, workers, fixed_norms=True
+            pen,
+            crops,
+            max(1, steps // ROUNDS),
+            LEARNING_RATE,
+            workers,
+            fixed_norms=True,
+            anchor=anchor,
         )
         if turn == ROUNDS - 1:
             blend(pen, start, KEPT)
-            if not any(len(f.things) for f in frames):  # strokes teach no classes or colours
+            if anchor:
                 blend(pen, {n: v for n, v in start.items() if n.startswith("things.")}, 1)
         adapted = replace(
             default_weights(pen, crops.pick_frames(12)),

@@ -15,7 +15,7 @@ from usv_obstacle_detection.detection.networks.pen import ConvNorm, Pen, as_inpu
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.training.crops import Batch
 from usv_obstacle_detection.training.device import mixed_precision, training_device
-from usv_obstacle_detection.training.loss import pen_loss
+from usv_obstacle_detection.training.loss import naming_drift, pen_loss
 
 CHECKPOINT_STEPS = 500
 LIVE_NORMS = 0.8  # share of the steps in which the decoder's batch statistics still move
@@ -94,10 +94,15 @@ def optimise(
     workers: int = 0,
     fixed_norms: bool = False,
     checkpoint: tuple[Path, str] | None = None,
+    anchor: Pen | None = None,
 ) -> Pen:
-    """Train `pen`, and return the running average of its weights, on the CPU."""
+    """Train `pen`, and return the running average of its weights, on the CPU.
+
+    It goes on naming things as the frozen `anchor` does.
+    """
     device = training_device()
-    pen.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for network in filter(None, (pen, anchor)):
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = _optimiser(pen)
     decay = 1 - min(1, 50 / steps)
     average = AveragedModel(pen, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
@@ -112,10 +117,15 @@ def optimise(
         for group in optimiser.param_groups:
             group["lr"] = rate * group["share"] * schedule
         batch = Batch(*(part.to(device) for part in batch))
+        images, close = as_input(batch.images), bool(batch.close)
         with mixed_precision(device):
-            outputs = pen.decode(stages := pen.encode(as_input(batch.images), bool(batch.close)))
+            outputs = pen.decode(stages := pen.encode(images, close))
+            old_outputs = anchor(images, close) if anchor else None
+        loss = pen_loss(outputs, stages, batch)
+        if old_outputs:
+            loss += naming_drift(outputs, old_outputs, batch)
         optimiser.zero_grad()
-        pen_loss(outputs, stages, batch).backward()
+        loss.backward()
         if nn.utils.clip_grad_norm_(pen.parameters(), 1.0).isfinite():
             optimiser.step()
         average.update_parameters(pen)
