@@ -71,16 +71,15 @@ def pen_loss(outputs: list[torch.Tensor], stages: list[torch.Tensor], batch: Bat
 def naming_drift(
     outputs: list[torch.Tensor], old_outputs: list[torch.Tensor], batch: Batch
 ) -> torch.Tensor:
-    """How far the class and colour logits have moved, where the labels or the old PEN have things.
+    """How far the class and colour logits have moved, on the labelled things.
 
-    As in Learning without Forgetting (Li and Hoiem 2016). The heat stays free, so that strokes
-    can still add a thing or take one away.
+    As in Learning without Forgetting (Li and Hoiem 2016). What only the old PEN takes for a thing
+    stays free, or a water stroke could not take it away.
     """
     drift = outputs[0].new_zeros(())
     for new, old, target in zip(
         outputs[1:], old_outputs[1:], (batch.small_things, batch.large_things), strict=True
     ):
         moved = (new - old)[:, centres.CLASS.start : centres.COLOUR.stop].float().square().sum(1)
-        weight = torch.maximum(target[:, targets.THING_WEIGHT], old[:, centres.HEAT].sigmoid() ** 2)
-        drift += (weight * moved).sum()
+        drift += (target[:, targets.THING_WEIGHT] * moved).sum()
     return THING_SHARE * drift / batch.images[..., 0].numel()
