@@ -1,4 +1,5 @@
 import contextlib
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -18,7 +19,7 @@ from usv_obstacle_detection.detection.networks.pen import as_input
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, SHIPPED, Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.boxed import match_boxes
-from usv_obstacle_detection.training import loop
+from usv_obstacle_detection.training import adaptation, loop
 from usv_obstacle_detection.training.adaptation import fill_in
 from usv_obstacle_detection.training.crops import Crops, Pool
 from usv_obstacle_detection.training.examples import Example
@@ -117,6 +118,17 @@ def test_adapting_learns_from_boxes(tmp_path, detector):
         found = one(bgr).obstacles
         named.append(len(match_boxes(xyxy, found.xyxy[found.colours == "blue"], 768)[0]))
     assert named[0] <= 1 and named[1] >= 4
+
+
+@pytest.mark.parametrize("boxes", [[], [Box("buoy", "red", [[0.4, 0.7], [0.45, 0.8]])]])
+def test_names_are_anchored_unless_boxes_teach_them(tmp_path, frame, boxes, monkeypatch):
+    with (scribbles := Scribbles(tmp_path)).edit():
+        for _ in range(3):
+            scribbles.add(frame, [strokes.Stroke("sky", [[0.5, 0.02]], 0.01), *boxes])
+    monkeypatch.setattr(adaptation, "optimise", optimise := Mock(side_effect=InterruptedError))
+    with pytest.raises(InterruptedError):
+        adaptation.adapt(scribbles, Weights.load(None), 3)
+    assert (optimise.call_args.kwargs["anchor"] is None) == bool(boxes)
 
 
 def test_adapting_refuses_what_is_no_better(tmp_path, frame):
