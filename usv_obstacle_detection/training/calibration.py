@@ -19,6 +19,7 @@ from usv_obstacle_detection.evaluation.box_checks import judge_realness, judge_t
 from usv_obstacle_detection.training.examples import Example
 
 MIN_EACH = 10
+BOX_WEIGHT = 10.0  # against the penalty on the fit's weights
 log = logging.getLogger(__name__)
 
 
@@ -31,7 +32,9 @@ def _fit(evidence: list[np.ndarray], real: list[np.ndarray]) -> tuple[float, ...
             "Calibration needs %d real and %d false boxes; some scores stay raw", MIN_EACH, MIN_EACH
         )
         return ()
-    model = LogisticRegression(C=10, fit_intercept=False, max_iter=1000).fit(rows, truth)
+    # Not by the penalty's own parameter: that is `C` before scikit-learn 1.10, and `alpha` since.
+    model = LogisticRegression(fit_intercept=False, max_iter=1000)
+    model.fit(rows, truth, sample_weight=np.full(len(truth), BOX_WEIGHT))
     return tuple(model.coef_[0].round(4).tolist())
 
 
