@@ -125,6 +125,7 @@ def test_names_are_anchored_unless_boxes_teach_them(tmp_path, frame, boxes, monk
     with (scribbles := Scribbles(tmp_path)).edit():
         for _ in range(3):
             scribbles.add(frame, [strokes.Stroke("sky", [[0.5, 0.02]], 0.01), *boxes])
+    monkeypatch.setattr(adaptation, "REHEARSAL", 1)  # rendering them is slow
     monkeypatch.setattr(adaptation, "optimise", optimise := Mock(side_effect=InterruptedError))
     with pytest.raises(InterruptedError):
         adaptation.adapt(scribbles, Weights.load(None), 3)
