@@ -14,7 +14,7 @@ from usv_obstacle_detection.core.images import read_image
 from usv_obstacle_detection.detection import ObstacleDetector, centres, pen_em, runners
 from usv_obstacle_detection.detection.mixture import softmax
 from usv_obstacle_detection.detection.networks.architectures import build_network
-from usv_obstacle_detection.detection.networks.pen import as_input
+from usv_obstacle_detection.detection.networks.pen import as_input, fold_norms
 from usv_obstacle_detection.detection.networks.torch_runner import TorchRunner
 from usv_obstacle_detection.detection.paper_methods import make_thumbnail
 from usv_obstacle_detection.detection.patches import cut_patches, pair_kernels
@@ -116,6 +116,18 @@ def test_half_precision_has_headroom(frame):
         images = as_input(torch.from_numpy(np.array([frame, stripes, noise, frame * 0], np.uint8)))
         pen(images), pen(images, close=True)
     assert max(peaks) < np.finfo(np.float16).max / 30
+
+
+@pytest.mark.parametrize("close", [False, True])
+def test_half_precision_gives_the_same_priors_and_heat(frame, close):
+    fold_norms(pen := build_network(Weights.load(None)))
+    images = as_input(torch.from_numpy(frame[None]))
+    with torch.no_grad():
+        single, half = pen(images, close), pen.half()(images.half(), close)
+    priors = [pen_em.compute_priors(outputs[0][0].float().numpy()) for outputs in (single, half)]
+    assert np.abs(priors[0] - priors[1]).max() < 0.02
+    for ours, theirs in zip(single[1:], half[1:], strict=True):
+        assert (ours.sigmoid() - theirs.sigmoid())[:, centres.HEAT].abs().max() < 0.02
 
 
 def test_a_torch_that_fails_to_import_leaves_the_cpu(monkeypatch):
