@@ -183,7 +183,7 @@ def adapt(
         )
         if turn == ROUNDS - 1:
             blend(pen, start, KEPT)
-            if anchor:
+            if anchor:  # it holds the names but not the heat, and a few buoys would be lost
                 blend(pen, {n: v for n, v in start.items() if n.startswith("things.")}, 1)
         adapted = replace(
             default_weights(pen, crops.pick_frames(12)),
