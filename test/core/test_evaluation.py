@@ -113,6 +113,11 @@ def test_a_method_and_its_masks_score_alike_and_names_stay_text(tmp_path):
     )
     assert own["sets"]["site"]["water_iou"] > 0.98 and own["sets"]["site"]["box_f"] == 1
     assert all(row["water_iou"] > 0.95 for row in own["robustness of site"].values())
+    # The buoy is off the middle, so it is found only if its label moved with the picture.
+    things = own["robustness of b"]
+    assert things.keys() == own["robustness of site"].keys()
+    assert [things[key]["found"] for key in ("clean", "mirrored", "roll", "haze")] == [1] * 4
+    assert (things["clean"]["things"], things["roll"]["things"]) == (1, 2)
     assert [
         (row["safe"], row["found"], row["colour_right"])
         for row in own["boxes, classes and colours"].values()

@@ -30,9 +30,7 @@ def evaluate(
     ] = None,
     robustness: Annotated[
         bool,
-        typer.Option(
-            "--robustness", help="Score again under roll, darkness, haze, blur, grey and JPEG."
-        ),
+        typer.Option("--robustness", help="Score again mirrored, rolled, and in spoilt pictures."),
     ] = False,
     reliability: Annotated[
         bool, typer.Option("--reliability", help="Check the boxes' scores.")
@@ -55,7 +53,7 @@ def evaluate(
     from usv_obstacle_detection.evaluation import box_checks, scoring
     from usv_obstacle_detection.evaluation.boxed import score_boxed, split_by_size
     from usv_obstacle_detection.evaluation.report import render_report
-    from usv_obstacle_detection.evaluation.robustness import robustness as spoilt
+    from usv_obstacle_detection.evaluation.robustness import score_things, score_water
 
     if masks and (method or weights or robustness or reliability or boxed):
         raise InputError(
@@ -96,7 +94,7 @@ def evaluate(
     figures = {s.name: s.figures for s in scores + scoring.pool_sequences(sets(), scores)}
     extras: dict[str, Any] = {}
     for labelled in sets() if robustness else []:
-        extras[f"robustness of {labelled.name}"] = spoilt(
+        extras[f"robustness of {labelled.name}"] = score_water(
             (frame[:2] for frame in labelled.frames), detector()
         )
     if reliability:
@@ -114,6 +112,8 @@ def evaluate(
         )
         extras.setdefault("boxes, classes and colours", {})[one.name] = one.figures
         extras[f"things of {one.name} by size"] = split_by_size(one.counts)
+        if robustness:
+            extras[f"robustness of {one.name}"] = score_things(pictures, detector())
     tables = {"water and sea edge": figures} if figures else {}
     for heading, columns in (tables := tables | extras).items():
         options.show(heading, columns)

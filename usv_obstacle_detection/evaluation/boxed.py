@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from rich.progress import track
@@ -37,6 +38,13 @@ BANDS = [
     f"{low}-{high} pixels".replace("-inf pixels", " pixels and up")
     for low, high in itertools.pairwise(SIZES)
 ]
+
+
+class Verdict(NamedTuple):
+    counts: Counter[str]
+    missed: np.ndarray  # boxes, as are the next two
+    strays: np.ndarray
+    misnamed: np.ndarray
 
 
 def match_boxes(true: np.ndarray, found: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +80,7 @@ def _find_strays(scene: Scene, true: np.ndarray, scale: float) -> np.ndarray:
     return apart[[bool(water.size and water.all()) for water in above]]
 
 
-def _to_figures(n: Counter[str]) -> Figures:
+def to_figures(n: Counter[str]) -> Figures:
     return {
         "frames": n["frames"],
         "things": n["things"],
@@ -85,21 +93,12 @@ def _to_figures(n: Counter[str]) -> Figures:
     }
 
 
-def _draw(
-    bgr: np.ndarray, missed: np.ndarray, strays: np.ndarray, misnamed: np.ndarray
-) -> np.ndarray:
-    for xyxy, colour in ((strays, FALSE), (misnamed, MISNAMED), (missed, MISSED)):
-        encircle(bgr, xyxy, colour)
-    return bgr
-
-
-def _add_frame(scores: SetScores, picture: Picture, detector: ObstacleDetector) -> None:
-    scene = detector(bgr := read_image(picture.path))
-    labelled, said, scale = picture.things, scene.obstacles, bgr.shape[1] / WIDTH
+def judge(scene: Scene, labelled: Detections) -> Verdict:
+    said, scale = scene.obstacles, scene.edge.width / WIDTH
     true = Detections.from_named(
         labelled.xyxy, 1, map(" ".join, zip(labelled.colours, labelled.classes, strict=True))
     )
-    rows, columns = match_boxes(true.xyxy, said.xyxy, bgr.shape[1])
+    rows, columns = match_boxes(true.xyxy, said.xyxy, scene.edge.width)
     bands = np.searchsorted(SIZES, box_sides(true.xyxy) / scale, "right") - 1
     counted, found = bands >= 0, np.isin(np.arange(len(true)), rows)
     safe = found | np.array([_is_marked(scene.water_mask, box) for box in true.xyxy], bool)
@@ -123,25 +122,33 @@ def _add_frame(scores: SetScores, picture: Picture, detector: ObstacleDetector) 
     }
     n = Counter({name: int(mask.sum()) for name, mask in masks.items()})
     n.update(frames=1, strays=len(strays))
-    misnamed = theirs.xyxy[other_class | other_colour]
+    return Verdict(n, true.xyxy[counted & ~found], strays, theirs.xyxy[other_class | other_colour])
+
+
+def _draw(bgr: np.ndarray, verdict: Verdict) -> np.ndarray:
+    encircle(bgr, verdict.strays, FALSE)
+    encircle(bgr, verdict.misnamed, MISNAMED)
+    encircle(bgr, verdict.missed, MISSED)
+    return bgr
+
+
+def _add_frame(scores: SetScores, picture: Picture, detector: ObstacleDetector) -> None:
+    verdict = judge(detector(bgr := read_image(picture.path)), picture.things)
+    n = verdict.counts
     faults = {
         "called_open_water": n["things"] - n["safe"],
         "marked_but_not_boxed": n["safe"] - n["found"],
-        "wrong_class_or_colour": len(misnamed),
-        "strays": len(strays),
+        "wrong_class_or_colour": len(verdict.misnamed),
+        "strays": n["strays"],
     }
     badness = float(np.dot(list(faults.values()), [1, 0.4, 0.2, 0.1]))
     scores.add(
-        picture.path.name,
-        n,
-        badness,
-        count_in_words(**faults),
-        partial(_draw, bgr, true.xyxy[counted & ~found], strays, misnamed),
+        picture.path.name, n, badness, count_in_words(**faults), partial(_draw, bgr, verdict)
     )
 
 
 def score_boxed(name: str, pictures: list[Picture], detector: ObstacleDetector) -> SetScores:
-    scores = SetScores(name, _to_figures)
+    scores = SetScores(name, to_figures)
     for picture in track(pictures, "Boxed frames", transient=True):
         _add_frame(scores, picture, detector)
     return scores

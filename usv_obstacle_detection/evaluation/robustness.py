@@ -1,52 +1,59 @@
-"""Scoring a set again under roll, darkness, haze, blur, grey input and coarse JPEG."""
+"""Scoring a set again mirrored, rolled, and in pictures that a worse camera would take."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
+from rich.progress import track
 
+from usv_obstacle_detection.core.boxes import box_centres, warp_boxes
+from usv_obstacle_detection.core.images import read_image
 from usv_obstacle_detection.core.labels import UNKNOWN, WATER
+from usv_obstacle_detection.datasets.pictures import Picture
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.evaluation import boxed
 from usv_obstacle_detection.evaluation.figures import Figures, divide
 from usv_obstacle_detection.simulation import degradations
 
-ROLL = 30  # degrees
-
-
-def _roll(image: np.ndarray, truth: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
-    """The corners that turn into view are filled with the mirror image, and are not scored."""
-    size = truth.shape[::-1]
-    turn = cv2.getRotationMatrix2D(((size[0] - 1) / 2, (size[1] - 1) / 2), degrees, 1)
-    return (
-        cv2.warpAffine(image, turn, size, borderMode=cv2.BORDER_REFLECT),
-        cv2.warpAffine(truth, turn, size, flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,)),
-    )
+ROLLS = {"roll": 30, "steep roll": 45}  # degrees, to either side
+UNMOVED = np.eye(2, 3)
 
 
 def _conditions(
-    image: np.ndarray, truth: np.ndarray, rng: np.random.Generator
+    image: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    yield "clean", image, truth
-    for degrees in (ROLL, -ROLL):
-        yield "roll", *_roll(image, truth, degrees)
-    yield "dark", degradations.dim(image, 0.25, 4, rng), truth
-    yield "haze", degradations.haze(image, 0.5, 200), truth
-    yield "blur", degradations.motion_blur(image, 9), truth
-    yield "grey", degradations.grey(image), truth
-    yield "jpeg", degradations.jpeg(image, 30), truth
+    """Each one's name, its picture, and the 2 x 3 map that takes the labels there."""
+    width, height = size = image.shape[1], len(image)
+    yield "clean", image, UNMOVED
+    yield "mirrored", cv2.flip(image, 1), np.array([[-1.0, 0, width - 1], [0, 1, 0]])
+    for name, degrees in ROLLS.items():
+        for side in (1, -1):
+            turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), side * degrees, 1)
+            # The corners that turn into view are filled with the mirror image, and are not scored.
+            yield name, cv2.warpAffine(image, turn, size, borderMode=cv2.BORDER_REFLECT), turn
+    yield "dark", degradations.dim(image, 0.25, 4, rng), UNMOVED
+    yield "bright", cv2.convertScaleAbs(image, alpha=1.7), UNMOVED
+    yield "haze", degradations.haze(image, 0.5, 200), UNMOVED
+    yield "blur", degradations.motion_blur(image, 9), UNMOVED
+    yield "grey", degradations.grey(image), UNMOVED
+    yield "jpeg", degradations.jpeg(image, 30), UNMOVED
 
 
-def robustness(
+def score_water(
     frames: Iterable[tuple[np.ndarray, np.ndarray]], detector: ObstacleDetector
 ) -> dict[str, Figures]:
     """For each condition: the share of frames answered, and the water IoU on those."""
     rng = np.random.default_rng(0)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for frame in frames:
-        for name, image, truth in _conditions(*frame, rng):
+    for bgr, labels in frames:
+        for name, image, move in _conditions(bgr, rng):
+            truth = cv2.warpAffine(
+                labels, move, labels.shape[::-1], flags=cv2.INTER_NEAREST, borderValue=(UNKNOWN,)
+            )
             scene, water = detector(image), truth == WATER
             counts[name]["frames"] += 1
             if not scene.blind:
@@ -61,3 +68,18 @@ def robustness(
         }
         for name, n in counts.items()
     }
+
+
+def score_things(pictures: list[Picture], detector: ObstacleDetector) -> dict[str, Figures]:
+    """For each condition: how well the things are seen whose centres stay in view."""
+    rng = np.random.default_rng(0)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for picture in track(pictures, "Spoilt frames", transient=True):
+        for name, image, move in _conditions(read_image(picture.path), rng):
+            moved = replace(picture.things, xyxy=warp_boxes(picture.things.xyxy, move))
+            centres = box_centres(moved.xyxy)
+            in_view = ((centres >= 0) & (centres <= image.shape[1::-1])).all(axis=1)
+            counts[name].update(boxed.judge(detector(image), moved[in_view]).counts)
+    # Strays would count the mirror images in the corners.
+    keys = "things", "safe", "found", "class_right", "colour_right"
+    return {name: {key: boxed.to_figures(n)[key] for key in keys} for name, n in counts.items()}
