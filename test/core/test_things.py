@@ -33,6 +33,7 @@ def test_real_buoys_are_found_in_frames_that_were_not_trained_on(data, tmp_path,
         "boxes, classes and colours"
     ].values()
     assert figures["safe"] >= safe and figures["found"] >= found
+    assert (figures["colour_wrong"] or 0) <= 0.08  # the litter has no colours
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,7 @@ def to_figures(n: Counter[str]) -> Figures:
         "found": divide(n["found"], n["things"]),
         "class_right": divide(n["class_right"], n["classed"]),
         "colour_right": divide(n["colour_right"], n["coloured"]),
+        "colour_wrong": divide(n["colour_wrong"], n["coloured"]),
         "buoys_real": divide(n["buoys_real"], n["buoys"]),
         "strays": divide(n["strays"], n["frames"]),
     }
@@ -117,6 +118,7 @@ def judge(scene: Scene, labelled: Detections) -> Verdict:
     masks |= {"classed": classed, "class_right": classed & ~other_class, "coloured": coloured}
     masks |= {
         "colour_right": coloured & ~other_colour,
+        "colour_wrong": other_colour & (ours.colours != ""),
         "buoys": buoys,
         "buoys_real": buoys[columns],
     }

@@ -81,5 +81,5 @@ def score_things(pictures: list[Picture], detector: ObstacleDetector) -> dict[st
             in_view = ((centres >= 0) & (centres <= image.shape[1::-1])).all(axis=1)
             counts[name].update(boxed.judge(detector(image), moved[in_view]).counts)
     # Strays would count the mirror images in the corners.
-    keys = "things", "safe", "found", "class_right", "colour_right"
+    keys = "things", "safe", "found", "class_right", "colour_right", "colour_wrong"
     return {name: {key: boxed.to_figures(n)[key] for key in keys} for name, n in counts.items()}
