@@ -45,7 +45,7 @@ safe | Safe | share | higher | Things that are not called open water
 found | Found | share | higher | Things that have a box of their own
 class_right | Class right | share | higher | Of those found that are labelled buoy, boat or person
 colour_right | Colour right | share | higher | Of those found that have a labelled colour
-colour_wrong | Colour wrong | share | lower | Of the same, those given another colour, not none
+colour_wrong | Colour wrong | share | lower | Of those found with a labelled colour: given another
 buoys_real | Buoys real | share | higher | Boxes called "buoy" that fit a label
 strays | Strays | a frame | lower | Boxes in open water that touch no label
 answered | Answered | share | higher | Frames that were not called blind
