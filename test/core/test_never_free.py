@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support import (
     LEVEL,
@@ -18,12 +18,14 @@ from support import (
     rippled,
 )
 
+from usv_obstacle_detection.core.boxes import warp_boxes
 from usv_obstacle_detection.core.camera_watch import Arrival
 from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.labels import UNKNOWN
 from usv_obstacle_detection.corridors import CorridorFinder, Status
 from usv_obstacle_detection.datasets.box_files import read_box_file
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.geometry.projection import project_boxes
 from usv_obstacle_detection.pipeline.steps import SceneStep
 from usv_obstacle_detection.settings import DetectorSettings
 from usv_obstacle_detection.simulation import sprites
@@ -276,3 +278,24 @@ def test_no_corridor_runs_through_a_real_buoy_however_the_input_is_spoilt(
         for c in passage.corridors
     )
     assert passage.corridors or passage.reason
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 10**6), st.integers(-90, 90))
+def test_no_corridor_runs_through_a_real_buoy_however_far_the_boat_rolls(
+    data, detector, number, degrees
+):
+    buoys = find_near_buoys(data)
+    path, box = buoys[number % len(buoys)]
+    size = (bgr := cv2.imread(str(path))).shape[1::-1]
+    turn = cv2.getRotationMatrix2D(np.divide(size, 2), degrees, 1)
+    box = warp_boxes(box[None], turn)
+    assume(((box >= 0) & (box <= size * 2)).all())
+    passage = look(detector(cv2.warpAffine(bgr, turn, size, borderMode=cv2.BORDER_REFLECT)))
+    assert passage.corridors or passage.reason
+    for c in passage.corridors:
+        buoy = project_boxes(Detections.of(box), passage.ranger)
+        assert (
+            not c.right_bearing < buoy.spans.mean() < c.left_bearing
+            or c.clear_range <= buoy.best[0]
+        )
