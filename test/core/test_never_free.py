@@ -25,6 +25,7 @@ from usv_obstacle_detection.core.labels import UNKNOWN
 from usv_obstacle_detection.corridors import CorridorFinder, Status
 from usv_obstacle_detection.datasets.box_files import read_box_file
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.evaluation.robustness import roll_frame
 from usv_obstacle_detection.geometry.projection import project_boxes
 from usv_obstacle_detection.pipeline.steps import SceneStep
 from usv_obstacle_detection.settings import DetectorSettings
@@ -287,11 +288,10 @@ def test_no_corridor_runs_through_a_real_buoy_however_far_the_boat_rolls(
 ):
     buoys = find_near_buoys(data)
     path, box = buoys[number % len(buoys)]
-    size = (bgr := cv2.imread(str(path))).shape[1::-1]
-    turn = cv2.getRotationMatrix2D(np.divide(size, 2), degrees, 1)
+    bgr, turn = roll_frame(cv2.imread(str(path)), degrees)
     box = warp_boxes(box[None], turn)
-    assume(((box >= 0) & (box <= size * 2)).all())
-    passage = look(detector(cv2.warpAffine(bgr, turn, size, borderMode=cv2.BORDER_REFLECT)))
+    assume(((box >= 0) & (box <= bgr.shape[1::-1] * 2)).all())
+    passage = look(detector(bgr))
     assert passage.corridors or passage.reason
     for c in passage.corridors:
         buoy = project_boxes(Detections.of(box), passage.ranger)

@@ -23,18 +23,23 @@ ROLLS = {"roll": 30, "steep roll": 45}  # degrees, to either side
 UNMOVED = np.eye(2, 3)
 
 
+def roll_frame(image: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
+    """The picture, with its mirror image in the corners that turn into view, and the 2 x 3 map."""
+    width, height = size = image.shape[1], len(image)
+    turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
+    return cv2.warpAffine(image, turn, size, borderMode=cv2.BORDER_REFLECT), turn
+
+
 def _conditions(
     image: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each one's name, its picture, and the 2 x 3 map that takes the labels there."""
-    width, height = size = image.shape[1], len(image)
+    width = image.shape[1]
     yield "clean", image, UNMOVED
     yield "mirrored", cv2.flip(image, 1), np.array([[-1.0, 0, width - 1], [0, 1, 0]])
     for name, degrees in ROLLS.items():
         for side in (1, -1):
-            turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), side * degrees, 1)
-            # The corners that turn into view are filled with the mirror image, and are not scored.
-            yield name, cv2.warpAffine(image, turn, size, borderMode=cv2.BORDER_REFLECT), turn
+            yield name, *roll_frame(image, side * degrees)  # the corners are not scored
     yield "dark", degradations.dim(image, 0.25, 4, rng), UNMOVED
     yield "bright", cv2.convertScaleAbs(image, alpha=1.7), UNMOVED
     yield "haze", degradations.haze(image, 0.5, 200), UNMOVED
