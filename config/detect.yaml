@@ -25,6 +25,8 @@
     weights: ""
     # auto (the GPU where torch sees one), cpu or cuda.
     device: "auto"
+    # Call a frame blind if it seems to be upside down.
+    check_upright: true
     # An image that is white where the own boat is; see usv-detect hull.
     hull_mask: ""
     # Or its outline: x1, y1, x2, y2, ... in pixels, or all from 0 to 1.

@@ -78,6 +78,8 @@ def test_adapting_learns_from_strokes(tmp_path, weights, monkeypatch):
         (d(view.bgr).water_mask != (view.labels == 1)).mean() for d in (detector, adapted)
     )
     assert after < before / 2
+    turned = rendered(shore=True).bgr[::-1, ::-1]
+    assert adapted(turned).edge.reason == detector(turned).edge.reason
 
 
 def test_an_anchor_keeps_the_names_of_real_buoys(data):

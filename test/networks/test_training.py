@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,8 +9,10 @@ import torch
 from support import cli, rendered
 
 from usv_obstacle_detection.annotation import strokes
+from usv_obstacle_detection.core.images import list_images, read_image
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.paper_methods import make_thumbnail
+from usv_obstacle_detection.detection.uprightness import UPSIDE_DOWN
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.protocol import Marks
@@ -17,6 +20,7 @@ from usv_obstacle_detection.training import loop
 from usv_obstacle_detection.training.crops import Crops, Pool
 from usv_obstacle_detection.training.examples import Example
 from usv_obstacle_detection.training.paper_training import make_soft_truth
+from usv_obstacle_detection.training.uprightness import fit_uprightness
 
 VIEWS = [rendered([("buoy", 5, 1)], shore=True, seed=seed, pitch=seed / 20) for seed in range(3)]
 
@@ -67,10 +71,20 @@ def test_training_is_seeded_and_resumes_where_it_stopped(site, tmp_path, monkeyp
             for name, value in whole.parameters.items()
         )
     assert ObstacleDetector(weights=resumed)(VIEWS[0].bgr).labels.shape == (288, 512)
+    assert resumed.upright_weights
     with pytest.raises(InputError, match="--overwrite"):
         train("whole")
     with pytest.raises(InputError, match="another run"):
         train("whole", "--overwrite", steps=4)
+
+
+def test_which_way_is_up_is_learnt_on_some_waters_and_holds_on_another(data):
+    frames = [p for site in data.glob("labelled/train/*/images") for p in list_images(site)[::6]]
+    fitted = fit_uprightness(replace(Weights.load(None), upright_weights=()), frames)
+    detector = ObstacleDetector(weights=fitted, device="cpu")
+    for bgr in map(read_image, list_images(data / "clips/gates")[::10]):
+        assert not detector(bgr).blind
+        assert detector(bgr, upside_down=True).edge.reason == UPSIDE_DOWN
 
 
 def test_teachers_label_boxed_frames_and_leave_out_what_is_held_out(site, tmp_path):

@@ -66,6 +66,12 @@ def test_two_cameras_map_a_gate_through_the_nodes_from_tf_alone(ros):
     wait(lambda: "camera starboard is silent" in step(next(moments), 11, ["starboard"]).reason)
 
 
+def test_a_camera_that_nothing_declares_upside_down_gives_no_corridors_and_says_why(ros):
+    ros.launch(hfov=80, camera_height=1)
+    ros.camera(rendered(shore=True).bgr[::-1, ::-1].copy())
+    assert not ros.next("corridors", lambda m: "seems to be upside down" in m.reason).corridors
+
+
 def test_tf_alone_tells_that_a_camera_is_upside_down(ros):
     ros.listen("tracks")
     ros.launch(hfov=80)

@@ -61,6 +61,7 @@ def train(
     from usv_obstacle_detection.detection.weights import Weights
     from usv_obstacle_detection.training import calibration, export, paper_training, recipe
     from usv_obstacle_detection.training.pseudo_labels import read_example
+    from usv_obstacle_detection.training.uprightness import fit_uprightness
 
     torch.set_num_threads(threads or max(1, torch.get_num_threads() - workers * (not paper)))
     sites, others = (
@@ -85,6 +86,8 @@ def train(
 
             pseudo_label(sites, pictures + held * bool(others), folder, seed)
         trained = recipe.train_pen(sites, pictures, start, out, steps, seed, workers)
+        frames = [image for site in sites for image in site.images] + [p.path for p in pictures]
+        trained = fit_uprightness(trained, frames)
         trained.save(path)
         if others:
             calibration.calibrate(trained, others, [read_example(folder, p)[0] for p in held]).save(

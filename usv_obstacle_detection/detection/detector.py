@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from usv_obstacle_detection.detection.paper_methods import PEN_METHODS, SSM_METH
 from usv_obstacle_detection.detection.preparation import network_size, working_size
 from usv_obstacle_detection.detection.runners import DEVICES, Runner, make_runner
 from usv_obstacle_detection.detection.segmenter import PenEm, Segmentation
+from usv_obstacle_detection.detection.uprightness import UPSIDE_DOWN
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import DetectorSettings
@@ -44,6 +46,7 @@ class ObstacleDetector:
     threads  for the network on a CPU
     hull     the own bow, as a polygon or a mask image (see `Hull`)
     upside_down  the camera is mounted so; results are still in the pixels of its frames
+    check_upright  a frame is blind if, even so, it seems to be upside down
     """
 
     def __init__(
@@ -54,6 +57,7 @@ class ObstacleDetector:
         threads: int | None = None,
         hull: str | Path | ArrayLike | None = None,
         upside_down: bool = False,
+        check_upright: bool = True,
     ) -> None:
         if method not in METHODS:
             raise InputError(f"no method {method!r}; choose from {', '.join(METHODS)}")
@@ -74,6 +78,8 @@ class ObstacleDetector:
             return
         if not isinstance(weights, Weights):
             weights = Weights.load(weights, PAPER_PEN if method in PEN_METHODS else DEFAULT_PEN)
+        if not check_upright:
+            weights = replace(weights, upright_weights=())
         self._runner = make_runner(weights, device, threads)
         self._score_weights, self._looks_twice = weights.score_weights, weights.finds_things
         if method in PEN_METHODS:
@@ -84,7 +90,8 @@ class ObstacleDetector:
     @classmethod
     def from_settings(cls, s: DetectorSettings) -> ObstacleDetector:
         hull = np.reshape(s.hull_polygon, (-1, 2)) if s.hull_polygon else s.hull_mask or None
-        return cls(s.method, s.weights or None, s.device, s.threads or None, hull, s.upside_down)
+        weights, threads = s.weights or None, s.threads or None
+        return cls(s.method, weights, s.device, threads, hull, s.upside_down, s.check_upright)
 
     @property
     def device(self) -> str:
@@ -103,6 +110,8 @@ class ObstacleDetector:
         answer = None if _is_flat(small) else self.segment(bgr, small)
         if answer is None or not np.isfinite(answer.odds).all():
             return Scene.unknown(width, height)
+        if answer.upside_down:
+            return Scene.unknown(width, height, UPSIDE_DOWN)
         doubt = np.count_nonzero(np.abs(answer.odds[0]) < DOUBTFUL_ODDS) / answer.odds[0].size
         if doubt > MAX_DOUBT:
             return Scene.unknown(width, height, doubt=doubt)

@@ -16,6 +16,7 @@ from usv_obstacle_detection.detection.mixture import to_log_odds
 from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
 from usv_obstacle_detection.detection.runners import Runner
 from usv_obstacle_detection.detection.things import UNCALIBRATED, gather_peaks, select_things
+from usv_obstacle_detection.detection.uprightness import CONTEXT, is_upside_down
 from usv_obstacle_detection.detection.weights import Weights
 
 OBSCURED_ODDS = 0.5  # from which a cell counts as hidden
@@ -28,6 +29,7 @@ class Segmentation(NamedTuple):
     obscured: np.ndarray | None = None  # on that grid: log-odds that dirt, glare or fog hides it
     things: Detections = Detections()
     evidence: np.ndarray = np.empty((0, len(UNCALIBRATED)))
+    upside_down: bool = False  # so that the rest means nothing
 
 
 class PenEm:
@@ -35,7 +37,7 @@ class PenEm:
 
     def __init__(self, runner: Runner, weights: Weights, em: bool) -> None:
         self._runner, self._predict = runner, pen_em.fit_posterior if em else pen_em.compute_priors
-        self._thing_weights = weights.thing_weights
+        self._thing_weights, self._upright_weights = weights.thing_weights, weights.upright_weights
 
     def __call__(self, bgr: np.ndarray, small: np.ndarray) -> Segmentation | None:
         """None if the frame is blind. `small` is the frame at the network's size."""
@@ -43,10 +45,13 @@ class PenEm:
         framed = cv2.copyMakeBorder(
             small[BORDER:-BORDER, BORDER:-BORDER], *[BORDER] * 4, cv2.BORDER_REPLICATE
         )  # type: ignore[call-overload]
-        regions, *heads = self._runner(apply_contrast(framed, gain, offset))
+        outputs = self._runner(framed := apply_contrast(framed, gain, offset))
+        regions, *heads = outputs[:CONTEXT]
         if cv2.mean(regions[pen_em.BLINDNESS])[0] > 0:
             return None
         odds = to_log_odds(self._predict(regions))
+        if is_upside_down(self._runner, framed, outputs, self._upright_weights):
+            return Segmentation(odds, upside_down=True)
         odds[0] = apply_hysteresis(odds[0])
         if not heads:  # weights of format 1
             return Segmentation(odds)

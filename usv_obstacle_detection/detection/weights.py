@@ -18,7 +18,7 @@ from usv_obstacle_detection.core import MODELS
 from usv_obstacle_detection.core.files import write_whole
 from usv_obstacle_detection.errors import InputError
 
-FORMAT, VERSION = "usv-pen", 3
+FORMAT, VERSION = "usv-pen", 4
 DEFAULT_PEN, PAPER_PEN = "mobilenetv4-fpn", "liu-2021"
 SHIPPED = {DEFAULT_PEN: MODELS / "pen.safetensors", PAPER_PEN: MODELS / "paper_pen.safetensors"}
 MAX_BYTES = 500_000_000
@@ -36,6 +36,7 @@ class Weights:
     band_graph: bytes = b""  # likewise, for the second look
     score_weights: tuple[float, ...] = ()  # of the scores of the mask's boxes; none: uncalibrated
     thing_weights: tuple[float, ...] = ()  # likewise, of the things' scores
+    upright_weights: tuple[float, ...] = ()  # of `uprightness`; none: it cannot tell
 
     @property
     def checksum(self) -> str:
@@ -67,7 +68,8 @@ class Weights:
                 bytes(tensors.pop("onnx")),
                 bytes(tensors.pop("onnx_band")) if has_heads else b"",
             )
-            fits = tuple(about["score_weights"]), tuple(about.get("thing_weights", ()))
+            later = about.get("thing_weights", ()), about.get("upright_weights", ())
+            fits = map(tuple, (about["score_weights"], *later))
             weights = cls(about["architecture"], tensors, *graphs, *fits)
         except (SafetensorError, KeyError, TypeError, OSError, json.JSONDecodeError) as error:
             raise InputError(
@@ -89,6 +91,7 @@ class Weights:
             "architecture": self.architecture,
             "score_weights": self.score_weights,
             "thing_weights": self.thing_weights,
+            "upright_weights": self.upright_weights,
             "crc32": _checksum(tensors),
         }
         write_whole(path, save(tensors, {FORMAT: json.dumps(about)}))

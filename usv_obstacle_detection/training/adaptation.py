@@ -189,6 +189,7 @@ def adapt(
             default_weights(pen, crops.pick_frames(12)),
             score_weights=weights.score_weights,
             thing_weights=weights.thing_weights,
+            upright_weights=weights.upright_weights,
         )
         after = ObstacleDetector(weights=adapted, device="cpu")
     # Within a box, the thing's outline is only our guess, so it is not judged as a stroke is.

@@ -78,7 +78,7 @@ def naming_drift(
     """
     drift = outputs[0].new_zeros(())
     for new, old, target in zip(
-        outputs[1:], old_outputs[1:], (batch.small_things, batch.large_things), strict=True
+        outputs[1:], old_outputs[1:], (batch.small_things, batch.large_things), strict=False
     ):
         moved = (new - old)[:, centres.CLASS.start : centres.COLOUR.stop].float().square().sum(1)
         drift += (target[:, targets.THING_WEIGHT] * moved).sum()

@@ -102,7 +102,8 @@ class Pen(nn.Module):
     """N x 3 x H x W (BGR less GREY) -> regions, as in `pen_em`, and things, as in `centres`.
 
     H and W are multiples of 32, or of 16 for a `close` look, at the band, which does without the
-    coarsest stage. Weights of format 1 have neither that look nor heads for things.
+    coarsest stage. A whole look also gives its context, N x 96 x 1 x 1, as in `uprightness`.
+    Weights of format 1 give the regions alone, and have no close look.
     """
 
     def __init__(self, finds_things: bool = True) -> None:
@@ -139,11 +140,13 @@ class Pen(nn.Module):
         return stages
 
     def decode(self, stages: list[torch.Tensor]) -> list[torch.Tensor]:
+        context = []
         if self.close_lateral and len(stages) < len(self.blocks):
             x = self.close_lateral(stages[2])
         else:
             x = self.top(stages[3])
-            x = x + self.context(F.adaptive_avg_pool2d(x, 1))
+            x = x + self.context(mean := F.adaptive_avg_pool2d(x, 1))
+            context = [mean] if self.things else []
             x = self.laterals[0](stages[2]) + F.interpolate(x, scale_factor=2.0)
         coarse = self.merges[0](x)
         x = self.laterals[1](stages[1]) + F.interpolate(coarse, scale_factor=2.0)
@@ -151,7 +154,7 @@ class Pen(nn.Module):
         things = [head(source) for head, source in zip(self.things, (fine, coarse), strict=False)]
         x = self.merges[2](fine)
         with torch.autocast(x.device.type, enabled=False):
-            return [self.head(x.to(self.head.weight.dtype)), *things]
+            return [self.head(x.to(self.head.weight.dtype)), *things, *context]
 
 
 class CloseLook(nn.Module):

@@ -1,0 +1,39 @@
+"""Upside down, calm water passes for sky, and a corridor would run through the clouds."""
+
+import cv2
+import pytest
+from support import METRES, rendered
+
+from usv_obstacle_detection.core.images import list_images, read_image
+from usv_obstacle_detection.corridors import CorridorFinder
+from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.detection.uprightness import UPSIDE_DOWN
+from usv_obstacle_detection.settings import DetectorSettings
+
+CALM = [f"labelled/val/{site}/images" for site in ("mastr1325", "usvinland", "unseen_river")]
+ODD = ["labelled/val/tampere/images", "boxed/unseen_harbour", "boxed/unseen_litter", "clips/canal"]
+
+
+@pytest.mark.parametrize("folder", CALM)
+def test_real_frames_that_are_upside_down_seldom_get_corridors(data, detector, folder):
+    paths = list_images(data / folder)
+    scenes = (detector(cv2.flip(read_image(path), -1)) for path in paths)
+    passages = [CorridorFinder(METRES)(10.0, scene.edge, scene.obstacles) for scene in scenes]
+    assert sum(bool(passage.corridors) for passage in passages) <= 0.05 * len(paths)
+    assert sum(UPSIDE_DOWN in passage.reason for passage in passages) > len(paths) / 2
+
+
+@pytest.mark.parametrize("folder", CALM + ODD)
+def test_no_real_upright_frame_is_taken_for_upside_down(data, detector, folder):
+    reasons = {detector(read_image(path)).edge.reason for path in list_images(data / folder)}
+    assert "" in reasons and UPSIDE_DOWN not in reasons
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("declared", [False, True])
+def test_the_picture_must_agree_with_the_setting_unless_the_check_is_off(turned, declared):
+    bgr = rendered(shore=True).bgr
+    for check in (True, False):
+        settings = DetectorSettings(upside_down=declared, check_upright=check)
+        scene = ObstacleDetector.from_settings(settings)(cv2.flip(bgr, -1) if turned else bgr)
+        assert (scene.edge.reason == UPSIDE_DOWN) == (check and turned != declared)
