@@ -67,6 +67,7 @@ def test_two_cameras_map_a_gate_through_the_nodes_from_tf_alone(ros):
 
 
 def test_a_camera_that_nothing_declares_upside_down_gives_no_corridors_and_says_why(ros):
+    ros.listen("corridors")
     ros.launch(hfov=80, camera_height=1)
     ros.camera(rendered(shore=True).bgr[::-1, ::-1].copy())
     assert not ros.next("corridors", lambda m: "seems to be upside down" in m.reason).corridors
