@@ -2,12 +2,13 @@
 
 import cv2
 import pytest
-from support import METRES, rendered
+from support import METRES, cli, rendered
 
 from usv_obstacle_detection.core.images import list_images, read_image
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.detection import ObstacleDetector
 from usv_obstacle_detection.detection.uprightness import UPSIDE_DOWN
+from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import DetectorSettings
 
 CALM = [f"labelled/val/{site}/images" for site in ("mastr1325", "usvinland", "unseen_river")]
@@ -37,3 +38,18 @@ def test_the_picture_must_agree_with_the_setting_unless_the_check_is_off(turned,
         settings = DetectorSettings(upside_down=declared, check_upright=check)
         scene = ObstacleDetector.from_settings(settings)(cv2.flip(bgr, -1) if turned else bgr)
         assert (scene.edge.reason == UPSIDE_DOWN) == (check and turned != declared)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [("hull",), ("mounting", "--hfov", 80), ("scribble", "--out", "s", "--no-browser")],
+    ids=lambda words: words[0],
+)
+def test_a_recording_that_is_mostly_upside_down_is_refused_by_name(tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "frames").mkdir()
+    bgr = rendered(shore=True).bgr
+    for number in range(30):  # the upright ones alone would be enough for an answer
+        cv2.imwrite(str(folder / f"{number}.png"), bgr if number >= 18 else cv2.flip(bgr, -1))
+    with pytest.raises(InputError, match=r"seems to be upside down.* of \d+ frames"):
+        cli(words[0], folder, *words[1:])

@@ -11,6 +11,7 @@ import numpy as np
 
 from usv_obstacle_detection.core.images import decode_image, encode_jpeg, shrink_to
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.detection.series import detect_series
 
 STORED_WIDTH = 1280
 CANDIDATES_A_PICK = 12
@@ -30,8 +31,8 @@ def pick_least_sure(
 ) -> list[tuple[np.ndarray, np.ndarray | None]]:
     """The pictures with the most doubt, in their own order, and any hull. Near twins come last."""
     heap: list[_Candidate] = []
-    for number, bgr in enumerate(pictures):
-        scene, full = detector(bgr), len(heap) >= CANDIDATES_A_PICK * count
+    for number, bgr, scene in detect_series(detector, enumerate(pictures)):
+        full = len(heap) >= CANDIDATES_A_PICK * count
         doubt, shows_nothing = scene.doubt, scene.blind and not scene.doubt
         if not shows_nothing and (not full or doubt > heap[0].doubt):
             small = shrink_to(bgr, STORED_WIDTH)

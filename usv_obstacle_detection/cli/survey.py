@@ -22,6 +22,7 @@ def hull(
     """Propose a mask of the own hull, from a recording made under way."""
     from usv_obstacle_detection.core.images import write_image
     from usv_obstacle_detection.detection import ObstacleDetector
+    from usv_obstacle_detection.detection.series import detect_series
     from usv_obstacle_detection.offline.survey import survey_hull
 
     if out.suffix.lower() != ".png":
@@ -33,7 +34,8 @@ def hull(
     detector = ObstacleDetector.from_settings(options.upright(settings).obstacle_detector)
     frames = options.read_upright(source, settings, topic)
     _, first = next(frames)
-    mask = survey_hull((bgr, detector(bgr)) for _, bgr in frames if bgr.shape == first.shape)
+    alike = ((frame, bgr) for frame, bgr in frames if bgr.shape == first.shape)
+    mask = survey_hull((bgr, scene) for _, bgr, scene in detect_series(detector, alike))
     if not mask.any():
         typer.echo("No part of the boat seems to be in view, so no mask is needed.")
         return

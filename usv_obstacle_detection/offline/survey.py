@@ -9,6 +9,7 @@ import numpy as np
 
 from usv_obstacle_detection.core.labels import WATER
 from usv_obstacle_detection.detection import ObstacleDetector, Scene
+from usv_obstacle_detection.detection.series import detect_series
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.geometry.attitude import AttitudeEstimator, to_tilt
 from usv_obstacle_detection.geometry.frames import BODY_FROM_OPTICAL, rotation
@@ -75,8 +76,8 @@ def survey_mounting(frames: Iterable[Frame], settings: AllSettings) -> np.ndarra
     rows = []
     estimator = AttitudeEstimator(aboard)
     detector = ObstacleDetector.from_settings(settings.obstacle_detector)
-    for frame, bgr in read_frames(frames):
-        lenses.info, edge = frame.camera_info, detector(bgr).edge
+    for frame, _, scene in detect_series(detector, read_frames(frames)):
+        lenses.info, edge = frame.camera_info, scene.edge
         for kind, sample in frame.sensors:
             if kind == IMU_TYPE:
                 motion.imu.add(parse_stamp(sample.header) / 1e9, parse_orientation(sample))
