@@ -7,6 +7,7 @@ import torch.nn.functional as F
 
 from usv_obstacle_detection.detection import centres, pen_em
 from usv_obstacle_detection.detection.mixture import NEIGHBOURS, Backend, to_log_odds
+from usv_obstacle_detection.detection.uprightness import CONTEXT
 from usv_obstacle_detection.training import targets
 from usv_obstacle_detection.training.crops import Batch
 
@@ -77,9 +78,8 @@ def naming_drift(
     stays free, or a water stroke could not take it away.
     """
     drift = outputs[0].new_zeros(())
-    for new, old, target in zip(
-        outputs[1:], old_outputs[1:], (batch.small_things, batch.large_things), strict=False
-    ):
+    heads = outputs[1:CONTEXT], old_outputs[1:CONTEXT]
+    for new, old, target in zip(*heads, (batch.small_things, batch.large_things), strict=True):
         moved = (new - old)[:, centres.CLASS.start : centres.COLOUR.stop].float().square().sum(1)
         drift += (target[:, targets.THING_WEIGHT] * moved).sum()
     return THING_SHARE * drift / batch.images[..., 0].numel()
