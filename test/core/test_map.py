@@ -135,6 +135,28 @@ def test_a_near_look_at_a_colour_outweighs_many_far_ones():
     assert list(places(finder)) == ["black"]
 
 
+def test_a_ripple_beside_a_hidden_buoy_does_not_drag_it_off():
+    finder = CorridorFinder(METRES)
+    sail(finder, {14 + 1j: "red"}, np.arange(0, 6, 0.1))
+    sail(finder, {14 + 1.7j: ""}, np.arange(6, 6.8, 0.1), name="obstacle")
+    assert places(finder)["red"] == pytest.approx(14 + 1j, abs=0.1)
+
+
+def test_a_buoy_that_goes_unnamed_for_a_while_stays_one_thing():
+    finder = CorridorFinder(METRES)
+    sail(finder, {14 + 1j: "red"}, np.arange(0, 4, 0.1))
+    sail(finder, {14 + 1j: ""}, np.arange(4, 6, 0.1), name="obstacle")
+    assert [(thing.id, thing.unseen) for thing in finder.map.list_things()] == [(1, 0)]
+
+
+def test_a_buoy_that_was_first_seen_too_near_comes_to_its_place():
+    """As when its first boxes take in its reflection."""
+    finder = CorridorFinder(METRES)
+    sail(finder, {7 + 0j: "red"}, np.arange(0, 0.3, 0.1), speed=0)
+    sail(finder, {12 + 0j: "red"}, np.arange(0.3, 3, 0.1), speed=0)
+    assert places(finder) == pytest.approx({"red": 12}, abs=1)
+
+
 def test_a_buoy_whose_top_alone_shows_still_blocks_from_where_it_is():
     finder = CorridorFinder(METRES)
     sail(finder, {8 + 0.8j: "red"}, np.arange(0, 6.5, 0.1))

@@ -30,9 +30,10 @@ MAX_THINGS = 2000  # beyond this, those seen longest ago are dropped
 MAX_SIGHTINGS, MAX_CANDIDATES = 48, 128  # the nearest of each that one frame considers
 MAX_MAPPED_RANGE, MAX_SPREAD = 60.0, 0.45  # metres; and a range's deviation over the range
 MAX_WIDTH = 30.0  # metres; anything wider is shore
-GATE, OTHER_COLOUR_COST, NEWCOMER_COST = 16.0, 9.0, 4.0  # in squared Mahalanobis distance
+GATE, CLASH_COST, NEWCOMER_COST = 16.0, 9.0, 4.0  # in squared Mahalanobis distance
 BEARING_ERROR = np.radians(0.8)  # of the heading and of the stamps
 LASTING_ERROR = 2.0  # on a range's deviation: a tilt's bias does not average out
+MAX_STEP = 2.0  # factor on a range, beyond which one sighting does not rescale its doubt further
 DRIFT = 0.004, 0.0005  # square metres of doubt that a place gains for each metre run, and second
 START_SPEED, ACCELERATION = 2.5, 0.15  # m/s, and m/s^2
 MOVING = 0.5, 3.0  # m/s, and deviations, from which a thing counts as under way
@@ -101,6 +102,11 @@ def _find_velocities(things: np.ndarray) -> np.ndarray:
 def _to_matrices(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """N x 2 x 2, with these complex numbers for rows."""
     return np.stack([first, second], axis=1).view(float).reshape(-1, 2, 2)
+
+
+def _find_axes(offsets: np.ndarray) -> np.ndarray:
+    """N x 2 x 2: how each place moves with its bearing and with its inverse range, as columns."""
+    return _to_matrices(1j * offsets, -offsets * np.abs(offsets)).transpose(0, 2, 1)
 
 
 class ObstacleMap:
@@ -248,23 +254,32 @@ class ObstacleMap:
         widened = spreads.copy()
         widened[..., 0, 0] += known**2
         costs = _square_distances(innovations, widened)
-        costs += OTHER_COLOUR_COST * find_clashes(things["votes"], seen)
+        # A buoy that took a ripple beside it would be dragged off, and be mapped a second time.
+        unlike = (count_votes(things["votes"])[0] == BUOY)[:, None] & (seen.classes != BUOY)
+        costs += CLASH_COST * (unlike | find_clashes(things["votes"], seen))
         costs += compare_spans(known[:, 0], halves)
         rows, columns = pair_up(costs, GATE, NEWCOMER_COST / things["hits"][:, None], NEWCOMER_COST)
         gains = crossed[rows] @ np.linalg.inv(spreads[rows, columns])
         things["state"][rows] += (gains @ innovations[rows, columns][..., None])[..., 0]
-        things["covariance"][rows] -= gains @ crossed[rows].transpose(0, 2, 1)
+        corrected = things["covariance"][rows] - gains @ crossed[rows].transpose(0, 2, 1)
+        # The doubt holds in bearing and inverse range, so in metres it grows as a thing moves out.
+        # Else one that was first seen too near would be sure of that, and stay there.
+        carried = np.tile(np.eye(4), (len(rows), 1, 1))
+        moved = _get_places(things)[rows] - viewpoint.place
+        kept = np.abs(moved).clip(ranges[rows] / MAX_STEP, ranges[rows] * MAX_STEP)
+        carried[:, :2, :2] = _find_axes(kept * np.exp(1j * np.angle(moved))) @ jacobians[rows]
+        things["covariance"][rows] = carried @ corrected @ carried.transpose(0, 2, 1)
         return rows, columns
 
     def _start(self, measured: np.ndarray, noise: np.ndarray, viewpoint: BoatPose) -> np.ndarray:
         things = np.zeros(len(measured), _THING)
         if len(things):
             offsets = np.exp(1j * measured[:, 0]) / measured[:, 1]
-            axes = _to_matrices(1j * offsets, offsets / measured[:, 1])
+            axes = _find_axes(offsets)
             things["state"][:, 0] = (viewpoint.place + offsets).real
             things["state"][:, 1] = (viewpoint.place + offsets).imag
             things["covariance"] = START_SPEED**2 * np.eye(4)
-            things["covariance"][:, :2, :2] = axes.transpose(0, 2, 1) @ (noise[..., None] * axes)
+            things["covariance"][:, :2, :2] = (axes * noise[:, None]) @ axes.transpose(0, 2, 1)
             things["id"] = self._last_id + 1 + np.arange(len(things))
             things["odometer"] = self._odometer
             self._last_id += len(things)
