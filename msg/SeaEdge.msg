@@ -13,7 +13,7 @@ std_msgs/Header header  # the image's
 uint32 width
 uint32 height
 uint8 status
-string reason           # why it is blind
+string reason           # why it is blind, or else has water in no column
 bool upside_down        # the water lies above the edge in the image, not below
 
 # One entry for each point, left to right, in pixels of the image.

@@ -21,11 +21,11 @@ from support import (
 from usv_obstacle_detection.core.boxes import warp_boxes
 from usv_obstacle_detection.core.camera_watch import Arrival
 from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.images import roll_frame
 from usv_obstacle_detection.core.labels import UNKNOWN
 from usv_obstacle_detection.corridors import CorridorFinder, Status
 from usv_obstacle_detection.datasets.box_files import read_box_file
 from usv_obstacle_detection.detection import ObstacleDetector
-from usv_obstacle_detection.evaluation.robustness import roll_frame
 from usv_obstacle_detection.geometry.projection import project_boxes
 from usv_obstacle_detection.pipeline.steps import SceneStep
 from usv_obstacle_detection.settings import DetectorSettings

@@ -25,8 +25,11 @@ def test_real_frames_that_are_upside_down_seldom_get_corridors(data, detector, f
 
 
 @pytest.mark.parametrize("folder", CALM + ODD)
-def test_no_real_upright_frame_is_taken_for_upside_down(data, detector, folder):
-    reasons = {detector(read_image(path)).edge.reason for path in list_images(data / folder)}
+def test_no_real_upright_frame_is_taken_for_upside_down_or_rolled(data, detector, folder):
+    unchecked, reasons = ObstacleDetector(check_upright=False), set()
+    for bgr in map(read_image, list_images(data / folder)):
+        reasons.add((scene := detector(bgr)).edge.reason)
+        assert (scene.coarse_labels == unchecked(bgr).coarse_labels).all()
     assert "" in reasons and UPSIDE_DOWN not in reasons
 
 

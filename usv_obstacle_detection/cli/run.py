@@ -100,7 +100,7 @@ def run(
     ) as write:
         for result in pipeline.run(frames):
             write(result)
-            refused = result.scene.edge.reason not in ("", BLIND)
+            refused = result.scene.blind and result.scene.edge.reason != BLIND
             statuses["refused" if refused else result.passage.status.name.lower()] += 1
             if (reason := result.passage.reason) and (
                 len(reasons) < SHOWN_PROBLEMS or reason in reasons

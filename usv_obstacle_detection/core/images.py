@@ -96,6 +96,21 @@ def shrink_to(bgr: np.ndarray, longest: int) -> np.ndarray:
     return resize(bgr, (max(1, round(bgr.shape[1] * scale)), max(1, round(len(bgr) * scale))))
 
 
+def roll_frame(
+    image: np.ndarray, degrees: float, size: tuple[int, int] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The picture turned anticlockwise about its middle, with its mirror image in the corners that
+    come into view, and the 2 x 3 map. The result has the picture's `size` unless that is given."""
+    width, height = own = image.shape[1], len(image)
+    turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
+    size = size or own
+    turn[:, 2] = turn[:, 2] + np.subtract(size, own) / 2
+    # The warp would take three times as long if it did the mirroring itself.
+    x, y = (np.maximum(np.abs(turn[:, :2]) @ size - own, 0) / 2 + 2).astype(int).tolist()
+    padded = cv2.copyMakeBorder(image, y, y, x, x, cv2.BORDER_REFLECT)
+    return cv2.warpAffine(padded, turn @ [[1, 0, -x], [0, 1, -y], [0, 0, 1]], size), turn
+
+
 def detect_upright(detect: Callable[[np.ndarray], T], bgr: np.ndarray, upside_down: bool) -> T:
     """Show a detector the upright picture, and give its result in the pixels of the frame."""
     check_frame(bgr)

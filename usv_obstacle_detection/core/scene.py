@@ -39,7 +39,7 @@ class SeaEdge:
     ends: np.ndarray  # EdgeEnd values
     near_rows: np.ndarray  # where the own hull or the frame cuts the water off
     upside_down: bool = False
-    reason: str = ""  # why it is blind
+    reason: str = ""  # why it is blind, or else has water in no column
     # Where the sky first ends, seen from the top of the upright picture; NaN where none shows.
     sky_rows: np.ndarray | None = None
 

@@ -65,7 +65,7 @@ class CameraSource:
         frame_id: str,
         clear_row: float,
     ) -> Sight:
-        if edge.blind:
+        if edge.blind or edge.reason:
             return Sight(None, Passage(Status.UNKNOWN, edge.reason))
         size, turn = (edge.width, edge.height), edge.upside_down
         if not turn and self._motion.tf.is_upside_down(self._typed.base_frame, frame_id):

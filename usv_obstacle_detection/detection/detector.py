@@ -22,7 +22,12 @@ from usv_obstacle_detection.detection.paper_methods import PEN_METHODS, SSM_METH
 from usv_obstacle_detection.detection.preparation import network_size, working_size
 from usv_obstacle_detection.detection.runners import DEVICES, Runner, make_runner
 from usv_obstacle_detection.detection.segmenter import PenEm, Segmentation
-from usv_obstacle_detection.detection.uprightness import UPSIDE_DOWN
+from usv_obstacle_detection.detection.uprightness import (
+    INVERTED,
+    ON_ITS_SIDE,
+    SIDEWAYS,
+    UPSIDE_DOWN,
+)
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import DetectorSettings
@@ -46,7 +51,7 @@ class ObstacleDetector:
     threads  for the network on a CPU
     hull     the own bow, as a polygon or a mask image (see `Hull`)
     upside_down  the camera is mounted so; results are still in the pixels of its frames
-    check_upright  a frame is blind if, even so, it seems to be upside down
+    check_upright  level a steeply rolled frame, and call one blind that still seems upside down
     """
 
     def __init__(
@@ -110,7 +115,7 @@ class ObstacleDetector:
         answer = None if _is_flat(small) else self.segment(bgr, small)
         if answer is None or not np.isfinite(answer.odds).all():
             return Scene.unknown(width, height)
-        if answer.upside_down:
+        if abs(answer.roll) > INVERTED:
             return Scene.unknown(width, height, UPSIDE_DOWN)
         doubt = np.count_nonzero(np.abs(answer.odds[0]) < DOUBTFUL_ODDS) / answer.odds[0].size
         if doubt > MAX_DOUBT:
@@ -129,7 +134,9 @@ class ObstacleDetector:
             things = things[~hull[y, x]]
         merging.clear_halos(labels, things.xyxy[things.scores >= LIKELY] * to_cells)
         things = merging.trim_feet(things, labels, to_cells)
-        found = trace_outline(labels, hull)
+        found, reason = trace_outline(labels, hull), ""
+        if abs(answer.roll) > SIDEWAYS:  # a column of the picture is no bearing then
+            found, reason = found.without_water(len(labels)), ON_ITS_SIDE
 
         across, down = source_cells(grid[0], width), source_cells(grid[1], height)
         first_rows = down.searchsorted(np.arange(grid[1] + 1))
@@ -149,7 +156,7 @@ class ObstacleDetector:
             / answer.odds.shape[1]
         )
         sky_rows = np.minimum(skyline[source_cells(len(skyline), width)], rows).round()
-        edge = SeaEdge(width, height, rows, found.ends[across], near_rows, sky_rows=sky_rows)
+        edge = SeaEdge(width, height, rows, found.ends[across], near_rows, False, reason, sky_rows)
         return Scene(
             edge, Detections.join(things, patches[needed]), labels, doubt, evidence[needed], drawn
         )

@@ -35,6 +35,11 @@ class Outline(NamedTuple):
     afloat: list[list[int]]  # xyxy
     notches: list[list[int]]
 
+    def without_water(self, height: int) -> Outline:
+        """With an edge that vouches for no column."""
+        rows = np.full_like(self.rows, height)
+        return Outline(rows, np.full_like(self.ends, _UNKNOWN_END), rows, self.afloat, [])
+
 
 def _below_the_last(mask: np.ndarray) -> np.ndarray:
     """For each column, the row just below its lowest True; 0 where it has none."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -12,11 +13,12 @@ from usv_obstacle_detection.detection import pen_em
 from usv_obstacle_detection.detection.band import cut_band, place_band
 from usv_obstacle_detection.detection.colours import drop_unseen_colours
 from usv_obstacle_detection.detection.hysteresis import apply_hysteresis
+from usv_obstacle_detection.detection.levelling import Levelled
 from usv_obstacle_detection.detection.mixture import to_log_odds
 from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
 from usv_obstacle_detection.detection.runners import Runner
 from usv_obstacle_detection.detection.things import UNCALIBRATED, gather_peaks, select_things
-from usv_obstacle_detection.detection.uprightness import CONTEXT, is_upside_down
+from usv_obstacle_detection.detection.uprightness import CONTEXT, INVERTED, find_roll
 from usv_obstacle_detection.detection.weights import Weights
 
 OBSCURED_ODDS = 0.5  # from which a cell counts as hidden
@@ -29,7 +31,7 @@ class Segmentation(NamedTuple):
     obscured: np.ndarray | None = None  # on that grid: log-odds that dirt, glare or fog hides it
     things: Detections = Detections()
     evidence: np.ndarray = np.empty((0, len(UNCALIBRATED)))
-    upside_down: bool = False  # so that the rest means nothing
+    roll: float = 0.0  # as `find_roll` gives it; if that is INVERTED, the rest means nothing
 
 
 class PenEm:
@@ -41,6 +43,21 @@ class PenEm:
 
     def __call__(self, bgr: np.ndarray, small: np.ndarray) -> Segmentation | None:
         """None if the frame is blind. `small` is the frame at the network's size."""
+        answer = self._look(bgr, small, self._upright_weights)
+        if answer is None or not 0 < abs(roll := answer.roll) < INVERTED:
+            return answer
+        view = Levelled(bgr, roll)
+        if (answer := self._look(view.bgr, view.small, ())) is None:
+            return None
+        things, inside = view.restore_things(answer.things)
+        odds = np.array([view.restore_cells(channel) for channel in answer.odds])
+        obscured = None if answer.obscured is None else view.restore_cells(answer.obscured)
+        return Segmentation(odds, obscured, things[inside], answer.evidence[inside], roll)
+
+    def _look(
+        self, bgr: np.ndarray, small: np.ndarray, upright_weights: tuple[float, ...]
+    ) -> Segmentation | None:
+        """Both looks; the first alone if `upright_weights` find the picture rolled."""
         gain, offset = measure_contrast(small)
         framed = cv2.copyMakeBorder(
             small[BORDER:-BORDER, BORDER:-BORDER], *[BORDER] * 4, cv2.BORDER_REPLICATE
@@ -50,17 +67,18 @@ class PenEm:
         if cv2.mean(regions[pen_em.BLINDNESS])[0] > 0:
             return None
         odds = to_log_odds(self._predict(regions))
-        if is_upside_down(self._runner, framed, outputs, self._upright_weights):
-            return Segmentation(odds, upside_down=True)
         odds[0] = apply_hysteresis(odds[0])
         if not heads:  # weights of format 1
             return Segmentation(odds)
         water, size = odds[0] > 0, (bgr.shape[1], len(bgr))
         if (obscured := _find_obscured(regions[pen_em.BLINDNESS])) is not None:
             water &= obscured <= 0
-        if not water.any():
-            return Segmentation(odds, obscured)
-        to_frame, band_size = place_band(water, *size)
+        place = place_band(water, *size) if water.any() else None
+        far_edge = math.degrees(math.atan2(*place[0][0, 1::-1])) if place else 0.0
+        roll = find_roll(self._runner, framed, outputs, upright_weights, far_edge)
+        if roll or not place:
+            return Segmentation(odds, obscured, roll=roll)
+        to_frame, band_size = place
         band = apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset)
         peaks = gather_peaks(heads, self._runner(band, close=True)[0], to_frame, size)
         things, evidence = select_things(peaks, water, size, self._thing_weights)

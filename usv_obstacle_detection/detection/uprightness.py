@@ -1,22 +1,37 @@
-"""Telling that a picture is upside down.
+"""Telling which way is up in a picture.
 
-Calm water mirrors the sky, so the PEN would take the one for the other and be sure of it. Its
-context, the mean of its coarsest features, still tells them apart, by a logistic fit.
+The PEN copes with about 35 degrees of roll. Beyond that it takes water for shore, and calm water
+for the sky that it mirrors, and is sure of it. Its context, the mean of its coarsest features,
+still tells whether a picture is upright, by a logistic fit.
 """
 
 from __future__ import annotations
 
+import math
+from functools import cache
+
 import cv2
 import numpy as np
 
+from usv_obstacle_detection.core.images import roll_frame
 from usv_obstacle_detection.detection.runners import Runner
 
 UPSIDE_DOWN = (
     "the picture seems to be upside down: check upside_down and the mounting on TF, "
     "or set check_upright to false if it shows mere reflections"
 )
+ON_ITS_SIDE = (
+    "the picture seems to lie on its side, where it has no sea edge: "
+    "if the camera is mounted so, turn its frames upright in the driver"
+)
 CONTEXT = 3  # among the PEN's outputs
-MARGIN = 4.0  # log-odds by which the turned picture must win: an odd view scores low either way up
+STEEP, SIDEWAYS, INVERTED = 30.0, 60.0, 150.0  # degrees of roll from which a picture is so
+# Log-odds of being upright, under which a picture is tried levelled, turned over, and every way.
+UNSURE, DOUBTFUL, UNLIKELY = 3.0, 0.0, -2.0
+# Log-odds by which the turned picture must win: an odd view scores low whichever way is up.
+STEEP_MARGIN, MARGIN = 2.0, 4.0
+AGREEMENT, AGREED_MARGIN = 10.0, -1.0  # degrees between lines and far edge, and the margin then
+FAINT_EDGE = 8.0  # of Scharr's gradient; below it, noise would count as much as a line
 
 
 def _score(outputs: list[np.ndarray], weights: tuple[float, ...]) -> float:
@@ -24,10 +39,43 @@ def _score(outputs: list[np.ndarray], weights: tuple[float, ...]) -> float:
     return weights[0] + float(np.dot(outputs[CONTEXT].ravel(), weights[1:]))
 
 
-def is_upside_down(
-    runner: Runner, bgr: np.ndarray, outputs: list[np.ndarray], weights: tuple[float, ...]
-) -> bool:
-    """`outputs` are the runner's for `bgr`. With no `weights`, no picture is."""
-    if not weights or (upright := _score(outputs, weights)) > 0:
-        return False
-    return _score(runner(cv2.flip(bgr, -1)), weights) > upright + MARGIN
+def _measure_lines(bgr: np.ndarray) -> float:
+    """Degrees anticlockwise at which most lines run, as ripples, shores and clouds do."""
+    grey = cv2.GaussianBlur(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY).astype(np.float32), (5, 5), 1)
+    across, down = (cv2.Scharr(grey, -1, x, 1 - x)[3:-3, 3:-3].ravel() for x in (1, 0))
+    weights = 1 / (np.sqrt(across * across + down * down) + FAINT_EDGE)
+    a, d = across * weights, down * weights
+    return math.degrees(math.atan2(2 * a @ down, d @ down - a @ across)) / 2
+
+
+def find_roll(
+    runner: Runner,
+    bgr: np.ndarray,
+    outputs: list[np.ndarray],
+    weights: tuple[float, ...],
+    far_edge: float,
+) -> float:
+    """Degrees anticlockwise, roughly: 0 unless it is STEEP, and 180 if it is INVERTED.
+
+    `outputs` are the runner's for `bgr`, and `far_edge` is the angle of the water's edge in them.
+    With no `weights`, no picture is rolled.
+    """
+    if not weights or ((own := _score(outputs, weights)) > UNSURE and abs(far_edge) < STEEP):
+        return 0.0
+
+    @cache
+    def score(roll: float) -> float:
+        return _score(runner(roll_frame(bgr, -roll)[0]), weights)
+
+    lines = _measure_lines(bgr)
+    margins = {180.0: MARGIN} if own <= DOUBTFUL else {}
+    if margins and min(own, score(180.0)) <= UNLIKELY:
+        # Across the lines too: posts, trees and their reflections may outweigh the ripples.
+        rolls = (math.remainder(lines + turn, 360) for turn in (0, 90, 180, 270))
+        margins |= {roll: MARGIN for roll in rolls if STEEP < abs(roll) < INVERTED}
+    if own <= UNSURE and STEEP < abs(lines) < SIDEWAYS:
+        margins[lines] = STEEP_MARGIN
+    if min(abs(lines), abs(far_edge)) > STEEP and abs(lines - far_edge) < AGREEMENT:
+        margins[lines] = AGREED_MARGIN
+    better = [roll for roll, margin in margins.items() if score(roll) > own + margin]
+    return max(better, key=score, default=0.0)

@@ -11,7 +11,7 @@ import numpy as np
 from rich.progress import track
 
 from usv_obstacle_detection.core.boxes import box_centres, warp_boxes
-from usv_obstacle_detection.core.images import read_image
+from usv_obstacle_detection.core.images import read_image, roll_frame
 from usv_obstacle_detection.core.labels import UNKNOWN, WATER
 from usv_obstacle_detection.datasets.pictures import Picture
 from usv_obstacle_detection.detection import ObstacleDetector
@@ -19,15 +19,8 @@ from usv_obstacle_detection.evaluation import boxed
 from usv_obstacle_detection.evaluation.figures import Figures, divide
 from usv_obstacle_detection.simulation import degradations
 
-ROLLS = {"roll": 30, "steep roll": 45}  # degrees, to either side
+ROLLS = {"roll": 30, "steep roll": 45, "on its side": 90}  # degrees, to either side
 UNMOVED = np.eye(2, 3)
-
-
-def roll_frame(image: np.ndarray, degrees: float) -> tuple[np.ndarray, np.ndarray]:
-    """The picture, with its mirror image in the corners that turn into view, and the 2 x 3 map."""
-    width, height = size = image.shape[1], len(image)
-    turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), degrees, 1)
-    return cv2.warpAffine(image, turn, size, borderMode=cv2.BORDER_REFLECT), turn
 
 
 def _conditions(

@@ -57,6 +57,7 @@ def parse_sea_edge(message: Any) -> SeaEdge:
         ends,
         near_rows,
         message.upside_down,
+        reason="" if (rows < near_rows).any() else message.reason,
         sky_rows=sky,
     )
 

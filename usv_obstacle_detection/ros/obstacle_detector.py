@@ -30,4 +30,4 @@ class ObstacleDetectorNode(CameraNode[DetectorSettings]):
         if scene.blind:
             raise InputError(scene.edge.reason)
         device = self._step.detector.device
-        self.warning = "" if device == self.notes["device"] else f"now on {device}"
+        self.warning = scene.edge.reason if device == self.notes["device"] else f"now on {device}"

@@ -42,7 +42,9 @@ class DetectorSettings(CameraSettings):
     )
     weights: str = setting("", "A file from usv-detect train or adapt; empty: the shipped weights.")
     device: str = setting("auto", "auto (the GPU where torch sees one), cpu or cuda.")
-    check_upright: bool = setting(True, "Call a frame blind if it seems to be upside down.")
+    check_upright: bool = setting(
+        True, "Level a steeply rolled frame; call one blind that seems to be upside down."
+    )
     hull_mask: str = setting(
         "", "An image that is white where the own boat is; see usv-detect hull."
     )

@@ -10,7 +10,7 @@ from usv_obstacle_detection.detection.networks.pen import CloseLook, as_input, f
 from usv_obstacle_detection.detection.weights import Weights
 
 Capture = tuple[torch.cuda.CUDAGraph, torch.Tensor, list[torch.Tensor]]
-MAX_CAPTURES = 4  # a camera needs two: the whole frame and the band
+MAX_CAPTURES = 4  # a camera needs two, for the whole frame and the band, and two more if it rolls
 
 
 class TorchRunner:
