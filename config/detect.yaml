@@ -25,7 +25,7 @@
     weights: ""
     # auto (the GPU where torch sees one), cpu or cuda.
     device: "auto"
-    # Call a frame blind if it seems to be upside down.
+    # Level a steeply rolled frame; call one blind that seems to be upside down.
     check_upright: true
     # An image that is white where the own boat is; see usv-detect hull.
     hull_mask: ""
