@@ -50,6 +50,16 @@ def test_edge_and_boxes_account_for_any_labels(seed, height, width, with_hull):
     assert all(x1 < x2 and y1 < y2 for x1, y1, x2, y2 in found.afloat + found.notches)
 
 
+@given(st.integers(-58, 58), st.integers(110, 180))
+def test_a_straight_shore_gets_no_box_at_any_roll_but_a_thing_on_it_does(degrees, middle):
+    y, x = np.mgrid[:288, :512] - np.array([middle, 256])[:, None, None]
+    labels = (y > np.tan(np.radians(degrees)) * x).astype(np.uint8)
+    assert trace_outline(labels, None).notches == []
+    labels[np.hypot(x, y) < 14] = 0
+    ((x1, y1, x2, y2),) = trace_outline(labels, None).notches
+    assert x1 <= 256 < x2 and y1 < middle + 10 < y2 and x2 - x1 <= 28
+
+
 @pytest.mark.parametrize("size", [(1920, 1080), (333, 777), (97, 61), (3000, 200), (640, 640)])
 def test_any_size_gives_results_in_its_own_pixels(detector, size):
     view = rendered([("buoy", 7, 0)], size=(512, max(64, 512 * size[1] // size[0])), shore=True)

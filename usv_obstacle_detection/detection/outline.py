@@ -19,6 +19,7 @@ STANDING = 6  # cells by which a thing on the horizon must rise, if it makes no 
 NOTCH_DEPTH = 3  # cells by which the edge must dip for a notch
 NOTCH_SHARE = 0.25  # of its own greatest dip, likewise
 NOTCH_WIDTH = 0.4  # of the frame; anything wider is shore, or twice that with horizon on both sides
+MIN_RISES = 8  # pairs of columns that tell the tilt of the edge; a view has 56
 _AFLOAT, _SHORE = 1, 2
 _END_BY_LABEL = np.full(UNKNOWN + 1, EdgeEnd.UNKNOWN, np.uint8)
 # NumPy takes many times longer over an enum's member than over a plain int.
@@ -101,23 +102,40 @@ def trace_outline(labels: np.ndarray, hull: np.ndarray | None) -> Outline:
     )
 
 
-def _find_dips(level: np.ndarray, depth: np.ndarray, solid: np.ndarray) -> list[tuple[int, int]]:
-    """The runs of columns in which a thing dips the levelled edge."""
-    dips = solid & (depth >= NOTCH_DEPTH)
+def _level_edge(rows: np.ndarray, height: int) -> tuple[np.ndarray, float]:
+    """The edge less its tilt, and that tilt. Out of view, it is taken to run straight on."""
+    columns, step = np.arange(len(rows)), max(1, len(rows) // 8)
+    inside = (rows > 0) & (rows < height)
+    rises = (rows[step::8] - rows[:-step:8])[inside[step::8] & inside[:-step:8]]
+    if len(rises) < MIN_RISES:
+        return rows, 0.0
+    tilt = median_high(rises.tolist()) / step
+    level = rows - tilt * columns
+    if inside.all():
+        return level, tilt
+    onward = np.interp(columns, columns[inside], level[inside])
+    return np.where(rows > 0, np.maximum(level, onward), np.minimum(level, onward)), tilt
+
+
+def _find_dips(
+    level: np.ndarray, depth: np.ndarray, solid: np.ndarray, notch: int
+) -> list[tuple[int, int]]:
+    """The runs of columns in which a thing dips the levelled edge by `notch` cells or more."""
+    dips = solid & (depth >= notch)
     for left, right in find_runs(dips).tolist():  # a deep notch leaves the bay beside it out
-        if (least := NOTCH_SHARE * max(depth[left:right].tolist())) > NOTCH_DEPTH:
+        if (least := NOTCH_SHARE * max(depth[left:right].tolist())) > notch:
             dips[left:right] = depth[left:right] >= least
     # A shore that merely curves dips the edge too, but gently; a thing has a steep side.
-    steep = (np.abs(level[4:] - level[:-4]) >= NOTCH_DEPTH).tolist()
+    steep = (np.abs(level[4:] - level[:-4]) >= notch).tolist()
     return [(a, b) for a, b in find_runs(dips).tolist() if any(steep[max(0, a - 4) : b])]
 
 
 def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> list[list[int]]:
     """Boxes for what dips the edge, or stands alone on the horizon."""
     width = len(rows)
-    step = max(1, width // 8)
-    tilt = median_high((rows[step::8] - rows[:-step:8]).tolist() or [0]) / step
-    level = (rows - tilt * np.arange(width)).astype(np.float32)
+    level, tilt = _level_edge(rows, len(labels))
+    level = level.astype(np.float32)
+    notch = round(NOTCH_DEPTH * (1 + tilt**2))  # under roll, the same bend drops more rows
     window = np.ones((1, int(width * NOTCH_WIDTH) | 1), np.uint8)
     depth = cv2.morphologyEx(level[None], cv2.MORPH_TOPHAT, window)[0]
     solid, kinds = ends == _SOLID, ends.tolist()
@@ -129,7 +147,7 @@ def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> lis
     for left, right in spans:
         solid[left:right] = False
     boxes = []
-    for left, right in spans + _find_dips(level, depth, solid):
+    for left, right in spans + _find_dips(level, depth, solid, notch):
         # As lists: on so few columns, NumPy would take three times as long.
         feet, depths = rows[left:right].tolist(), depth[left:right].tolist()
         foot, dip, start = max(feet), max(depths), max(0, left - ASIDE)
@@ -145,7 +163,7 @@ def _find_notches(labels: np.ndarray, rows: np.ndarray, ends: np.ndarray) -> lis
         if at_sea and 0 < own < beside - SLIVER:
             top = own
         # A low strip on the horizon that does not dip the edge is a far shore.
-        if dip >= NOTCH_DEPTH or min(feet) - top >= STANDING:
+        if dip >= notch or min(feet) - top >= STANDING:
             boxes.append([left, min(top, foot - 1), right, foot])
     return boxes
 
