@@ -12,6 +12,7 @@ from rclpy.parameter import Parameter
 from support import LIMIT, START, camera_info
 
 from usv_obstacle_detection.core.detections import Detections
+from usv_obstacle_detection.core.images import roll_frame
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, SHIPPED
 from usv_obstacle_detection.messages import build
 from usv_obstacle_detection.msg import CorridorArray
@@ -59,6 +60,18 @@ def test_camera_stops_restarts_freezes_goes_dark_and_changes_size(ros, frame):
     ros.camera(cv2.resize(frame, (1024, 576)))
     assert ros.next("corridors", steering).corridors[-1].right_column > 600
     assert ros.alive()
+
+
+def test_a_boat_on_its_side_has_obstacles_but_no_corridors_until_it_rights_itself(ros, frame):
+    ros.listen("corridors", "obstacles")
+    ros.launch(**METRES)
+    stop = ros.camera(roll_frame(frame, 85)[0])
+    unknown(ros, "on its side")
+    assert ros.diagnosis("obstacle_detector", "on its side").level == b"\1"
+    ros.next("obstacles")
+    stop()
+    ros.camera(frame)
+    ros.next("corridors", steering)
 
 
 def test_bad_frames_get_a_throttled_error_and_the_node_goes_on(ros, frame):
