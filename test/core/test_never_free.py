@@ -24,8 +24,10 @@ from usv_obstacle_detection.core.detections import Detections
 from usv_obstacle_detection.core.images import roll_frame
 from usv_obstacle_detection.core.labels import UNKNOWN
 from usv_obstacle_detection.corridors import CorridorFinder, Status
+from usv_obstacle_detection.corridors.gaps import find_metric_corridors
 from usv_obstacle_detection.datasets.box_files import read_box_file
 from usv_obstacle_detection.detection import ObstacleDetector
+from usv_obstacle_detection.geometry.observation import BEAM, Sectors, Sweep
 from usv_obstacle_detection.geometry.projection import project_boxes
 from usv_obstacle_detection.pipeline.steps import SceneStep
 from usv_obstacle_detection.settings import DetectorSettings
@@ -299,3 +301,23 @@ def test_no_corridor_runs_through_a_real_buoy_however_far_the_boat_rolls(
             not c.right_bearing < buoy.spans.mean() < c.left_bearing
             or c.clear_range <= buoy.best[0]
         )
+
+
+@pytest.mark.parametrize("blind", [2.9, 3.1, 3.6])
+def test_a_buoy_that_the_frame_cuts_off_is_nearer_where_the_water_comes_into_view_late(blind):
+    """A roll lifts one lower corner of the frame. There only the top of a near buoy shows."""
+    bearings = np.arange(-40, 41) * BEAM
+    far = np.full(len(bearings), np.inf)
+    water = Sweep(bearings, far, far, np.full(len(bearings), 30.0), np.full(len(bearings), 2.0))
+    water.blind[bearings > 0.35] = blind
+    bearing = np.arcsin(1.55 / blind)  # outside the margin, were it as far off as it seems
+    settings = METRES.update({"look_ahead": 6, "boat_beam": 1, "margin": 0.8})
+
+    def is_open(seeming):
+        ranges = np.array([seeming])
+        spans, names = bearing + np.array([[-0.01, 0.01]]), np.array([""])
+        buoy = Sectors(spans, 0.8 * ranges, ranges, np.ones(1), names, names)
+        corridors, _ = find_metric_corridors(water, buoy, np.ones(1, bool), settings)
+        return any(c.right_bearing <= 0 <= c.left_bearing for c in corridors)
+
+    assert is_open(1.1 * blind) and not is_open(blind)

@@ -82,7 +82,9 @@ def find_metric_corridors(
     if len(things.best):
         middles = things.spans[:, 0] + things.half_spans
         halves = things.half_spans + BEAM / 2
-        first_seen = np.interp(things.spans, water.bearings, np.where(unseen, 0, water.blind), 0, 0)
+        first_seen = np.interp(
+            things.spans, water.bearings, np.where(water.seen > 0, water.blind, 0), 0, 0
+        )
         best = np.maximum(things.best * (1 - halves), things.near)  # one end is the nearer
         best = _reach_in(best, things.best, first_seen.sum(axis=1) / 2, LIKELY_FOOT)
         apart = np.subtract.outer(middles, water.bearings, dtype=np.float32)
