@@ -117,7 +117,7 @@ def time_api(
             finder(next(stamps), scene.edge, scene.obstacles)
 
     rounds = [(seconds(everything) / len(frames), ewasr()) for _ in range(8)][1:]
-    profile = cProfile.Profile()
+    profile = cProfile.Profile(builtins=False)  # with them, Python 3.12 counts the network twice
     whole = seconds(lambda: profile.runcall(everything))
     stats = pstats.Stats(profile).stats  # type: ignore[attr-defined]
     spent = {(Path(file).name, name): row[3] for (file, _, name), row in stats.items()}
