@@ -102,6 +102,16 @@ def test_a_camera_on_its_side_gets_mask_and_boxes_but_no_corridor(detector, turn
         assert passage.status == Status.UNKNOWN and ON_ITS_SIDE in passage.reason
 
 
+def test_calm_water_on_its_side_is_rather_blind_than_taken_for_the_sky(data, detector):
+    paths = list_images(data / "labelled/val/usvinland/images")[::3]
+    scenes = [detector(np.rot90(read_image(path)).copy()) for path in paths]
+    named = [scene for scene in scenes if scene.edge.reason == ON_ITS_SIDE]
+    # The water now lies to the right.
+    halves = [np.array_split(scene.water_mask, 2, axis=1) for scene in named]
+    assert len(named) > len(paths) / 2
+    assert sum(left.mean() > right.mean() for left, right in halves) < len(named) / 3
+
+
 def test_a_remark_on_another_nodes_good_edge_does_not_close_the_corridors(detector):
     scene = detector(rendered().bgr)
     message = to_rosbags(build.sea_edge(build.header(0, "camera"), scene.edge))

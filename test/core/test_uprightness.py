@@ -1,13 +1,15 @@
 """Upside down, calm water passes for sky, and a corridor would run through the clouds."""
 
+from unittest.mock import patch
+
 import cv2
 import pytest
 from support import METRES, cli, rendered
 
 from usv_obstacle_detection.core.images import list_images, read_image
 from usv_obstacle_detection.corridors import CorridorFinder
-from usv_obstacle_detection.detection import ObstacleDetector
-from usv_obstacle_detection.detection.uprightness import UPSIDE_DOWN
+from usv_obstacle_detection.detection import ObstacleDetector, segmenter
+from usv_obstacle_detection.detection.uprightness import ON_ITS_SIDE, UPSIDE_DOWN
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import DetectorSettings
 
@@ -26,11 +28,10 @@ def test_real_frames_that_are_upside_down_seldom_get_corridors(data, detector, f
 
 @pytest.mark.parametrize("folder", CALM + ODD)
 def test_no_real_upright_frame_is_taken_for_upside_down_or_rolled(data, detector, folder):
-    unchecked, reasons = ObstacleDetector(check_upright=False), set()
-    for bgr in map(read_image, list_images(data / folder)):
-        reasons.add((scene := detector(bgr)).edge.reason)
-        assert (scene.coarse_labels == unchecked(bgr).coarse_labels).all()
-    assert "" in reasons and UPSIDE_DOWN not in reasons
+    with patch.object(segmenter, "Levelled", wraps=segmenter.Levelled) as levelled:
+        reasons = {detector(read_image(path)).edge.reason for path in list_images(data / folder)}
+    assert "" in reasons and not reasons & {UPSIDE_DOWN, ON_ITS_SIDE}
+    levelled.assert_not_called()
 
 
 @pytest.mark.parametrize("turned", [False, True])

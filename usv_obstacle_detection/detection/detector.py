@@ -22,12 +22,7 @@ from usv_obstacle_detection.detection.paper_methods import PEN_METHODS, SSM_METH
 from usv_obstacle_detection.detection.preparation import network_size, working_size
 from usv_obstacle_detection.detection.runners import DEVICES, Runner, make_runner
 from usv_obstacle_detection.detection.segmenter import PenEm, Segmentation
-from usv_obstacle_detection.detection.uprightness import (
-    INVERTED,
-    ON_ITS_SIDE,
-    SIDEWAYS,
-    UPSIDE_DOWN,
-)
+from usv_obstacle_detection.detection.uprightness import ON_ITS_SIDE, SIDEWAYS
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import DetectorSettings
@@ -115,8 +110,8 @@ class ObstacleDetector:
         answer = None if _is_flat(small) else self.segment(bgr, small)
         if answer is None or not np.isfinite(answer.odds).all():
             return Scene.unknown(width, height)
-        if abs(answer.roll) > INVERTED:
-            return Scene.unknown(width, height, UPSIDE_DOWN)
+        if answer.roll.reason:
+            return Scene.unknown(width, height, answer.roll.reason)
         doubt = np.count_nonzero(np.abs(answer.odds[0]) < DOUBTFUL_ODDS) / answer.odds[0].size
         if doubt > MAX_DOUBT:
             return Scene.unknown(width, height, doubt=doubt)
@@ -135,7 +130,7 @@ class ObstacleDetector:
         merging.clear_halos(labels, things.xyxy[things.scores >= LIKELY] * to_cells)
         things = merging.trim_feet(things, labels, to_cells)
         found, reason = trace_outline(labels, hull), ""
-        if abs(answer.roll) > SIDEWAYS:  # a column of the picture is no bearing then
+        if abs(answer.roll.degrees) > SIDEWAYS:  # a column of the picture is no bearing then
             found, reason = found.without_water(len(labels)), ON_ITS_SIDE
 
         across, down = source_cells(grid[0], width), source_cells(grid[1], height)

@@ -18,7 +18,7 @@ from usv_obstacle_detection.detection.mixture import to_log_odds
 from usv_obstacle_detection.detection.preparation import apply_contrast, measure_contrast
 from usv_obstacle_detection.detection.runners import Runner
 from usv_obstacle_detection.detection.things import UNCALIBRATED, gather_peaks, select_things
-from usv_obstacle_detection.detection.uprightness import CONTEXT, INVERTED, find_roll
+from usv_obstacle_detection.detection.uprightness import CONTEXT, Roll, find_roll
 from usv_obstacle_detection.detection.weights import Weights
 
 OBSCURED_ODDS = 0.5  # from which a cell counts as hidden
@@ -31,7 +31,7 @@ class Segmentation(NamedTuple):
     obscured: np.ndarray | None = None  # on that grid: log-odds that dirt, glare or fog hides it
     things: Detections = Detections()
     evidence: np.ndarray = np.empty((0, len(UNCALIBRATED)))
-    roll: float = 0.0  # as `find_roll` gives it; if that is INVERTED, the rest means nothing
+    roll: Roll = Roll()  # if it has a reason, the rest means nothing
 
 
 class PenEm:
@@ -44,9 +44,9 @@ class PenEm:
     def __call__(self, bgr: np.ndarray, small: np.ndarray) -> Segmentation | None:
         """None if the frame is blind. `small` is the frame at the network's size."""
         answer = self._look(bgr, small, self._upright_weights)
-        if answer is None or not 0 < abs(roll := answer.roll) < INVERTED:
+        if answer is None or (roll := answer.roll).reason or not roll.degrees:
             return answer
-        view = Levelled(bgr, roll)
+        view = Levelled(bgr, roll.degrees)
         if (answer := self._look(view.bgr, view.small, ())) is None:
             return None
         things, inside = view.restore_things(answer.things)
@@ -76,7 +76,7 @@ class PenEm:
         place = place_band(water, *size) if water.any() else None
         far_edge = math.degrees(math.atan2(*place[0][0, 1::-1])) if place else 0.0
         roll = find_roll(self._runner, framed, outputs, upright_weights, far_edge)
-        if roll or not place:
+        if roll.degrees or not place:
             return Segmentation(odds, obscured, roll=roll)
         to_frame, band_size = place
         band = apply_contrast(cut_band(bgr, to_frame, band_size), gain, offset)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -29,9 +30,14 @@ STEEP, SIDEWAYS, INVERTED = 30.0, 60.0, 150.0  # degrees of roll from which a pi
 # Log-odds of being upright, under which a picture is tried levelled, turned over, and every way.
 UNSURE, DOUBTFUL, UNLIKELY = 3.0, 0.0, -2.0
 # Log-odds by which the turned picture must win: an odd view scores low whichever way is up.
-STEEP_MARGIN, MARGIN = 2.0, 4.0
+MARGIN, LINES_MARGIN = 4.0, 2.0  # the second for a turn that levels its lines
 AGREEMENT, AGREED_MARGIN = 10.0, -1.0  # degrees between lines and far edge, and the margin then
 FAINT_EDGE = 8.0  # of Scharr's gradient; below it, noise would count as much as a line
+
+
+class Roll(NamedTuple):
+    degrees: float = 0.0  # anticlockwise, roughly; 0 unless it is STEEP
+    reason: str = ""  # why the picture is of no use, even turned
 
 
 def _score(outputs: list[np.ndarray], weights: tuple[float, ...]) -> float:
@@ -54,14 +60,13 @@ def find_roll(
     outputs: list[np.ndarray],
     weights: tuple[float, ...],
     far_edge: float,
-) -> float:
-    """Degrees anticlockwise, roughly: 0 unless it is STEEP, and 180 if it is INVERTED.
+) -> Roll:
+    """`outputs` are the runner's for `bgr`, and `far_edge` is the angle of the water's edge there.
 
-    `outputs` are the runner's for `bgr`, and `far_edge` is the angle of the water's edge in them.
     With no `weights`, no picture is rolled.
     """
     if not weights or ((own := _score(outputs, weights)) > UNSURE and abs(far_edge) < STEEP):
-        return 0.0
+        return Roll()
 
     @cache
     def score(roll: float) -> float:
@@ -71,11 +76,19 @@ def find_roll(
     margins = {180.0: MARGIN} if own <= DOUBTFUL else {}
     if margins and min(own, score(180.0)) <= UNLIKELY:
         # Across the lines too: posts, trees and their reflections may outweigh the ripples.
-        rolls = (math.remainder(lines + turn, 360) for turn in (0, 90, 180, 270))
-        margins |= {roll: MARGIN for roll in rolls if STEEP < abs(roll) < INVERTED}
+        for turn in (0, 90, 180, 270):
+            if STEEP < abs(roll := math.remainder(lines + turn, 360)) < INVERTED:
+                margins[roll] = MARGIN if turn % 180 else LINES_MARGIN
     if own <= UNSURE and STEEP < abs(lines) < SIDEWAYS:
-        margins[lines] = STEEP_MARGIN
+        margins[lines] = LINES_MARGIN
     if min(abs(lines), abs(far_edge)) > STEEP and abs(lines - far_edge) < AGREEMENT:
         margins[lines] = AGREED_MARGIN
     better = [roll for roll, margin in margins.items() if score(roll) > own + margin]
-    return max(better, key=score, default=0.0)
+    if not better:
+        return Roll()
+    if (best := max(better, key=score)) == 180:
+        return Roll(best, UPSIDE_DOWN)
+    # On its side, calm water and the sky that it mirrors may look alike.
+    opposite = (roll for roll in margins if abs(math.remainder(roll - best, 360)) > 179)
+    unsure = any(score(roll) > score(best) - LINES_MARGIN for roll in opposite)
+    return Roll(best, ON_ITS_SIDE if unsure else "")
