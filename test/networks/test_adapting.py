@@ -54,11 +54,11 @@ def weedy(seed):
 
 
 @pytest.mark.parametrize(
-    "weights",
-    [SHIPPED[DEFAULT_PEN], VERSION_1 / "pen.safetensors"],
+    ("weights", "steps"),
+    [(SHIPPED[DEFAULT_PEN], 150), (VERSION_1 / "pen.safetensors", 75)],
     ids=["shipped", "version 1, no bfloat16"],
 )
-def test_adapting_learns_from_strokes(tmp_path, weights, monkeypatch):
+def test_adapting_learns_from_strokes(tmp_path, weights, steps, monkeypatch):
     if weights.parent == VERSION_1:
         monkeypatch.setattr(loop, "mixed_precision", lambda _: contextlib.nullcontext())
     detector = ObstacleDetector(weights=weights)
@@ -71,7 +71,14 @@ def test_adapting_learns_from_strokes(tmp_path, weights, monkeypatch):
         )
     scribbles.save()
     assert "Better" in cli(
-        "adapt", tmp_path, "--out", tmp_path / "w.safetensors", "--steps", 150, "--weights", weights
+        "adapt",
+        tmp_path,
+        "--out",
+        tmp_path / "w.safetensors",
+        "--steps",
+        steps,
+        "--weights",
+        weights,
     )
     view, adapted = weedy(9), ObstacleDetector(weights=tmp_path / "w.safetensors")
     before, after = (
@@ -114,7 +121,7 @@ def test_adapting_learns_from_boxes(tmp_path, detector):
                 bgr,
                 [Box("buoy", "blue", (box.reshape(2, 2) / (768, 432)).tolist()) for box in xyxy],
             )
-    assert "Better" in cli("adapt", tmp_path, "--out", tmp_path / "w.safetensors", "--steps", 150)
+    assert "Better" in cli("adapt", tmp_path, "--out", tmp_path / "w.safetensors", "--steps", 105)
     (bgr, xyxy), named = marked(9), []
     for one in (detector, ObstacleDetector(weights=tmp_path / "w.safetensors")):
         found = one(bgr).obstacles

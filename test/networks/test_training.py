@@ -16,13 +16,19 @@ from usv_obstacle_detection.detection.uprightness import UPSIDE_DOWN
 from usv_obstacle_detection.detection.weights import Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.evaluation.protocol import Marks
-from usv_obstacle_detection.training import loop
-from usv_obstacle_detection.training.crops import Crops, Pool
+from usv_obstacle_detection.training import loop, recipe
+from usv_obstacle_detection.training.crops import SHAPES, Crops, Pool
 from usv_obstacle_detection.training.examples import Example
 from usv_obstacle_detection.training.paper_training import make_soft_truth
 from usv_obstacle_detection.training.uprightness import fit_uprightness
 
 VIEWS = [rendered([("buoy", 5, 1)], shore=True, seed=seed, pitch=seed / 20) for seed in range(3)]
+
+
+@pytest.fixture(autouse=True)
+def quick_pruning(monkeypatch):
+    """One batch of each shape. How well pruning works is tested with the weights."""
+    monkeypatch.setattr(recipe, "PRUNING_BATCHES", len(SHAPES))
 
 
 @pytest.fixture
