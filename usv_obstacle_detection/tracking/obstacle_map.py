@@ -257,11 +257,13 @@ class ObstacleMap:
         widened[..., 0, 0] += known**2
         costs = _square_distances(innovations, widened)
         # A buoy that took a ripple beside it would be dragged off, and be mapped a second time.
-        unlike = (count_votes(things["votes"])[0] == BUOY)[:, None] & (seen.classes != BUOY)
+        is_buoy = (count_votes(things["votes"])[0] == BUOY)[:, None]
+        unlike = is_buoy & (seen.classes != BUOY)
         costs += CLASH_COST * (unlike | find_clashes(things["votes"], seen))
         costs += compare_spans(known[:, 0], halves)
         # In inverse range, all that is far lies close to a near newcomer, which would race there.
-        costs[(seen.best > MAX_JUMP * ranges[:, None]) & ~cut] = GATE
+        # A buoy has no speed to gain.
+        costs[(seen.best > MAX_JUMP * ranges[:, None]) & ~cut & ~is_buoy] = GATE
         rows, columns = pair_up(costs, GATE, NEWCOMER_COST / things["hits"][:, None], NEWCOMER_COST)
         gains = crossed[rows] @ np.linalg.inv(spreads[rows, columns])
         things["state"][rows] += (gains @ innovations[rows, columns][..., None])[..., 0]
