@@ -37,6 +37,12 @@ class ConvNorm(nn.Module):
         self._in_float32 = groups > 1 and stride > 1
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        conv = self.conv
+        if x.is_cuda and conv.bias is not None and self._relu and conv.groups == 1:
+            # On a GPU the time goes into starting kernels, and this is one where there were three.
+            return torch.cudnn_convolution_relu(
+                x, conv.weight, conv.bias, conv.stride, conv.padding, conv.dilation, conv.groups
+            )
         if self._in_float32 and x.dtype == torch.bfloat16:
             with torch.autocast(x.device.type, enabled=False):
                 x = self._linear(x.float()).bfloat16()
@@ -51,6 +57,9 @@ class ConvNorm(nn.Module):
     def _linear(self, x: torch.Tensor) -> torch.Tensor:
         conv, bn = self.conv, self.bn
         if conv.bias is not None:  # folded for good
+            if x.is_cuda and conv.kernel_size == (1, 1):  # a product takes in the bias for free
+                rows = F.linear(x.permute(0, 2, 3, 1), conv.weight.flatten(1), conv.bias)
+                return rows.permute(0, 3, 1, 2)
             return conv(x)
         if bn.training:
             return bn(conv(x))

@@ -9,7 +9,7 @@ from usv_obstacle_detection.detection.networks.architectures import build_networ
 from usv_obstacle_detection.detection.networks.pen import CloseLook, as_input, fold_norms
 from usv_obstacle_detection.detection.weights import Weights
 
-Capture = tuple[torch.cuda.CUDAGraph, torch.Tensor, list[torch.Tensor]]
+Capture = tuple[torch.cuda.CUDAGraph, torch.Tensor, torch.Tensor, list[torch.Size]]
 MAX_CAPTURES = 4  # a camera needs two, for the whole frame and the band, and two more if it rolls
 
 
@@ -43,8 +43,9 @@ class TorchRunner:
                 self._forward(source, close)
         torch.cuda.current_stream().wait_stream(side)
         with torch.cuda.graph(graph):
-            result = self._forward(source, close)
-        return graph, source, result
+            outputs = self._forward(source, close)
+            joined = torch.cat([output.flatten() for output in outputs])
+        return graph, source, joined, [output.shape for output in outputs]
 
     @torch.no_grad()
     def __call__(self, bgr: np.ndarray, close: bool = False) -> list[np.ndarray]:
@@ -55,10 +56,13 @@ class TorchRunner:
             if len(self._captures) == MAX_CAPTURES:
                 self._captures.clear()
             self._captures[key] = self._capture(frame, close)
-        graph, source, results = self._captures[key]
+        graph, source, joined, shapes = self._captures[key]
+        # One copy each way, and both block: with `non_blocking`, torch aborts the process when it
+        # frees the pinned memory after a failed kernel.
         source.copy_(frame)
         graph.replay()
-        outputs = [result.cpu().numpy() for result in results]
-        if not all(np.isfinite(output).all() for output in outputs):
+        values = joined.cpu().numpy()
+        if not np.isfinite(values).all():
             raise RuntimeError("the network's output is not finite")
-        return outputs
+        parts = np.split(values, np.cumsum([shape.numel() for shape in shapes[:-1]], dtype=int))
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
