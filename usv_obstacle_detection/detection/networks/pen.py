@@ -40,6 +40,7 @@ class ConvNorm(nn.Module):
         conv = self.conv
         if x.is_cuda and conv.bias is not None and self._relu and conv.groups == 1:
             # On a GPU the time goes into starting kernels, and this is one where there were three.
+            assert not isinstance(conv.padding, str)
             return torch.cudnn_convolution_relu(
                 x, conv.weight, conv.bias, conv.stride, conv.padding, conv.dilation, conv.groups
             )
