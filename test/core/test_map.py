@@ -299,3 +299,15 @@ def test_a_false_buoy_beside_a_gate_does_not_hide_it():
     ]
     assert 0 < pilot(BoatPose(0j, 0)) < np.arctan2(5, 12)
     assert pilot(BoatPose(8 + 2.5j, 0)) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("near", [3.5, 5, 7])
+def test_a_far_boat_does_not_inherit_the_place_of_a_near_ripple(near):
+    finder = CorridorFinder(METRES)
+    for time in np.arange(0, 4, 0.2):
+        finder.add_imu(time, LEVEL)
+        finder.add_odometry(time, (0, 0, 0), LEVEL)
+        box = project_buoy(near, 0, size=near / 6) if time < 0.3 else project_buoy(15, -1, size=3)
+        finder(time, flat_sea(), Detections.of([box], 0.95, "boat"))
+    (boat,) = finder.map.list_things()
+    assert boat.velocity == 0 and boat.x == pytest.approx(15, abs=1.5)

@@ -34,6 +34,7 @@ GATE, CLASH_COST, NEWCOMER_COST = 16.0, 9.0, 4.0  # in squared Mahalanobis dista
 BEARING_ERROR = np.radians(0.8)  # of the heading and of the stamps
 LASTING_ERROR = 2.0  # on a range's deviation: a tilt's bias does not average out
 MAX_STEP = 2.0  # factor on a range, beyond which one sighting does not rescale its doubt further
+MAX_JUMP = 2.0  # factor on a range, beyond which a whole sighting is of another thing
 DRIFT = 0.004, 0.0005  # square metres of doubt that a place gains for each metre run, and second
 START_SPEED, ACCELERATION = 2.5, 0.15  # m/s, and m/s^2
 MOVING = 0.5, 3.0  # m/s, and deviations, from which a thing counts as under way
@@ -143,7 +144,7 @@ class ObstacleMap:
         rows = np.flatnonzero(distances < MAX_MAPPED_RANGE)
         rows = rows[np.argsort(distances[rows])[:MAX_CANDIDATES]]
         near = self._predict(self._things.take(rows), seconds)
-        known, matched = self._correct(near, seen, measured, noise, viewpoint)
+        known, matched = self._correct(near, seen, measured, noise, cut, viewpoint)
 
         # A nameless notch may be a known thing before the shore, but else is taken for shore.
         is_new = believed[chosen] & (observation.afloat[chosen] | (seen.classes != OBSTACLE_CLASS))
@@ -236,6 +237,7 @@ class ObstacleMap:
         seen: Sectors,
         measured: np.ndarray,
         noise: np.ndarray,
+        cut: np.ndarray,
         viewpoint: BoatPose,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Pair things with sightings and update them. Returns the rows of both."""
@@ -255,9 +257,14 @@ class ObstacleMap:
         widened[..., 0, 0] += known**2
         costs = _square_distances(innovations, widened)
         # A buoy that took a ripple beside it would be dragged off, and be mapped a second time.
-        unlike = (count_votes(things["votes"])[0] == BUOY)[:, None] & (seen.classes != BUOY)
+        is_buoy = (count_votes(things["votes"])[0] == BUOY)[:, None]
+        unlike = is_buoy & (seen.classes != BUOY)
         costs += CLASH_COST * (unlike | find_clashes(things["votes"], seen))
         costs += compare_spans(known[:, 0], halves)
+        # In inverse range, all that is far lies close to a near newcomer, which would race there.
+        # A buoy has no speed to gain.
+        loose = ~is_buoy & (things["hits"] < CONFIRMING_HITS)[:, None]
+        costs[loose & (seen.best > MAX_JUMP * ranges[:, None]) & ~cut] = GATE
         rows, columns = pair_up(costs, GATE, NEWCOMER_COST / things["hits"][:, None], NEWCOMER_COST)
         gains = crossed[rows] @ np.linalg.inv(spreads[rows, columns])
         things["state"][rows] += (gains @ innovations[rows, columns][..., None])[..., 0]
