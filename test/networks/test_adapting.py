@@ -53,6 +53,7 @@ def weedy(seed):
     return view
 
 
+@pytest.mark.usefixtures("small_batches")
 @pytest.mark.parametrize(
     ("weights", "steps"),
     [(SHIPPED[DEFAULT_PEN], 150), (VERSION_1 / "pen.safetensors", 75)],
@@ -114,6 +115,7 @@ def marked(seed):
     return view.bgr, np.hstack([corners, corners + [18, 9]])
 
 
+@pytest.mark.usefixtures("small_batches")
 def test_adapting_learns_from_boxes(tmp_path, detector):
     with (scribbles := Scribbles(tmp_path)).edit():
         for bgr, xyxy in map(marked, range(5)):

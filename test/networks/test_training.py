@@ -43,6 +43,7 @@ def site(tmp_path):
     return tmp_path / "site"
 
 
+@pytest.mark.usefixtures("small_batches")
 def test_training_is_seeded_and_resumes_where_it_stopped(site, tmp_path, monkeypatch):
     def train(out, *more, steps=3):
         cli(
@@ -93,6 +94,7 @@ def test_which_way_is_up_is_learnt_on_some_waters_and_holds_on_another(data):
         assert detector(bgr, upside_down=True).edge.reason == UPSIDE_DOWN
 
 
+@pytest.mark.usefixtures("small_batches")
 def test_teachers_label_boxed_frames_and_leave_out_what_is_held_out(site, tmp_path):
     box = dict(
         zip(("x1", "y1", "x2", "y2"), Marks.from_labels(VIEWS[0].labels).small[0], strict=True)
