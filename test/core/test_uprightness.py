@@ -4,9 +4,9 @@ from unittest.mock import patch
 
 import cv2
 import pytest
-from support import METRES, cli, rendered
+from support import METRES, VERSION_1, cli, rendered
 
-from usv_obstacle_detection.core.images import list_images, read_image
+from usv_obstacle_detection.core.images import list_images, read_image, roll_frame
 from usv_obstacle_detection.corridors import CorridorFinder
 from usv_obstacle_detection.detection import ObstacleDetector, segmenter
 from usv_obstacle_detection.detection.uprightness import ON_ITS_SIDE, UPSIDE_DOWN
@@ -32,6 +32,19 @@ def test_no_real_upright_frame_is_taken_for_upside_down_or_rolled(data, detector
         reasons = {detector(read_image(path)).edge.reason for path in list_images(data / folder)}
     assert "" in reasons and not reasons & {UPSIDE_DOWN, ON_ITS_SIDE}
     levelled.assert_not_called()
+
+
+def test_weights_of_version_1_are_told_which_way_is_up(data):
+    old, unchecked = (
+        ObstacleDetector(weights=VERSION_1 / "pen.safetensors", check_upright=check)
+        for check in (True, False)
+    )
+    for bgr in map(read_image, list_images(data / CALM[0])[::8]):
+        for view in (bgr, roll_frame(bgr, 45)[0]):
+            assert (old(view).labels == unchecked(view).labels).all()
+        assert old(cv2.flip(bgr, -1)).edge.reason == UPSIDE_DOWN
+        assert unchecked(cv2.flip(bgr, -1)).edge.reason != UPSIDE_DOWN
+        assert old(cv2.rotate(bgr, cv2.ROTATE_90_CLOCKWISE)).edge.reason == ON_ITS_SIDE
 
 
 @pytest.mark.parametrize("turned", [False, True])

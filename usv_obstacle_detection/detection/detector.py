@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +21,7 @@ from usv_obstacle_detection.detection.paper_methods import PEN_METHODS, SSM_METH
 from usv_obstacle_detection.detection.preparation import network_size, working_size
 from usv_obstacle_detection.detection.runners import DEVICES, Runner, make_runner
 from usv_obstacle_detection.detection.segmenter import PenEm, Segmentation
-from usv_obstacle_detection.detection.uprightness import ON_ITS_SIDE, SIDEWAYS
+from usv_obstacle_detection.detection.uprightness import ON_ITS_SIDE, SIDEWAYS, Judge
 from usv_obstacle_detection.detection.weights import DEFAULT_PEN, PAPER_PEN, Weights
 from usv_obstacle_detection.errors import InputError
 from usv_obstacle_detection.settings import DetectorSettings
@@ -78,14 +77,18 @@ class ObstacleDetector:
             return
         if not isinstance(weights, Weights):
             weights = Weights.load(weights, PAPER_PEN if method in PEN_METHODS else DEFAULT_PEN)
-        if not check_upright:
-            weights = replace(weights, upright_weights=())
         self._runner = make_runner(weights, device, threads)
         self._score_weights, self._looks_twice = weights.score_weights, weights.finds_things
         if method in PEN_METHODS:
             self.segment = PaperMethod(method, self._runner)
-        else:
-            self.segment = PenEm(self._runner, weights, em=method == "pen-em")
+            return
+        judge = None
+        if check_upright and weights.upright_weights:
+            judge = Judge(self._runner, weights.upright_weights)
+        elif check_upright:  # these weights cannot tell which way is up, so the shipped ones do
+            shipped = Weights.load(None)
+            judge = Judge(make_runner(shipped, device, threads), shipped.upright_weights)
+        self.segment = PenEm(self._runner, weights, method == "pen-em", judge)
 
     @classmethod
     def from_settings(cls, s: DetectorSettings) -> ObstacleDetector:

@@ -40,9 +40,15 @@ class Roll(NamedTuple):
     reason: str = ""  # why the picture is of no use, even turned
 
 
-def _score(outputs: list[np.ndarray], weights: tuple[float, ...]) -> float:
-    """The log-odds that the picture is upright."""
-    return weights[0] + float(np.dot(outputs[CONTEXT].ravel(), weights[1:]))
+class Judge(NamedTuple):
+    """A PEN, and the fit on its context."""
+
+    runner: Runner
+    weights: tuple[float, ...]
+
+    def score(self, outputs: list[np.ndarray]) -> float:
+        """The log-odds that the picture is upright."""
+        return self.weights[0] + float(np.dot(outputs[CONTEXT].ravel(), self.weights[1:]))
 
 
 def _measure_lines(bgr: np.ndarray) -> float:
@@ -54,23 +60,14 @@ def _measure_lines(bgr: np.ndarray) -> float:
     return math.degrees(math.atan2(2 * a @ down, d @ down - a @ across)) / 2
 
 
-def find_roll(
-    runner: Runner,
-    bgr: np.ndarray,
-    outputs: list[np.ndarray],
-    weights: tuple[float, ...],
-    far_edge: float,
-) -> Roll:
-    """`outputs` are the runner's for `bgr`, and `far_edge` is the angle of the water's edge there.
-
-    With no `weights`, no picture is rolled.
-    """
-    if not weights or ((own := _score(outputs, weights)) > UNSURE and abs(far_edge) < STEEP):
+def find_roll(judge: Judge, bgr: np.ndarray, outputs: list[np.ndarray], far_edge: float) -> Roll:
+    """`outputs` are the judge's for `bgr`; `far_edge` is the angle of the water's edge there."""
+    if (own := judge.score(outputs)) > UNSURE and abs(far_edge) < STEEP:
         return Roll()
 
     @cache
     def score(roll: float) -> float:
-        return _score(runner(roll_frame(bgr, -roll)[0]), weights)
+        return judge.score(judge.runner(roll_frame(bgr, -roll)[0]))
 
     lines = _measure_lines(bgr)
     margins = {180.0: MARGIN} if own <= DOUBTFUL else {}
