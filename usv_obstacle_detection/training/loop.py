@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -80,6 +81,7 @@ def _one_thread(_worker: int) -> None:
 
 
 def _batches(crops: torch.utils.data.Dataset[Batch], steps: range, workers: int) -> Iterator[Batch]:
+    multiprocessing.set_forkserver_preload([__name__])  # or each worker imports torch anew
     loader = torch.utils.data.DataLoader(
         crops, None, sampler=steps, num_workers=workers, worker_init_fn=_one_thread
     )
