@@ -58,7 +58,7 @@ def _quantile_weights(
     logs = np.log(reaches.clip(0.05)).ravel()
     overall = np.quantile(logs, quantile)
     model = QuantileRegressor(
-        quantile=quantile, alpha=1 / len(logs), fit_intercept=False, solver="highs"
+        quantile=quantile, alpha=1 / len(logs), fit_intercept=False, solver="highs-ipm"
     )
     weights = model.fit(
         features.reshape(-1, FEATURES), logs - overall, None if counts is None else counts.repeat(2)
